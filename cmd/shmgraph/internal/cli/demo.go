@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/demo"
+)
+
+const demoAgentVerb = "demo-agent"
+
+func (a *app) demoCommand() *cobra.Command {
+	duration := secondsFlag(6 * time.Second)
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch four agent processes share a graph",
+		Long: `Start four agent processes (base, camera, tracker, planner) that collect cups in
+a simulated room, and show what they exchange and how fast. They use a graph of
+their own, which goes when they do.`,
+		Example: `  shmgraph demo
+  shmgraph demo --seconds 60`,
+		Args:              operandsOfUse,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			out := io.Writer(os.Stdout)
+			if a.json {
+				out = io.Discard
+			}
+			result, err := demo.Run(ctx, demo.Options{
+				Dir:      a.settings.Dir,
+				Duration: time.Duration(duration),
+				Out:      out,
+				AgentCommand: func(graphName, role string) []string {
+					return []string{self, demoAgentVerb, role, "--graph", graphName, "--dir", a.settings.Dir}
+				},
+			})
+			if err != nil {
+				return err
+			}
+			return a.print(result, func() {})
+		},
+	}
+	cmd.Flags().Var(&duration, "seconds", "how long the robot runs")
+	return cmd
+}
+
+// demoAgentCommand is how the demo starts its agents.
+func (a *app) demoAgentCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    demoAgentVerb + " ROLE",
+		Hidden: true,
+		Args:   operandsOfUse,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			return demo.RunAgent(ctx, a.settings, args[0], os.Stdin)
+		},
+	}
+}
