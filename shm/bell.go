@@ -1,0 +1,206 @@
+package shm
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shmgraph/shmgraph/internal/failpoint"
+)
+
+// Dimensions is the number of ways in which a sleeper can narrow what wakes it.
+const Dimensions = 3
+
+// Interest lists, for each dimension, the values that a change is about or that a sleeper cares for.
+// They match if they share a value in every dimension. An empty list stands for all values.
+type Interest [Dimensions][]uint32
+
+// The topic table is a Bloom filter for each bell, stored across: a bucket has one bit per bell.
+// The first buckets are for bells that take every value of a dimension, and then for those that follow agents.
+const (
+	membersBucket = Dimensions
+	fixedBuckets  = Dimensions + 1
+)
+
+func buckets(dimension int, value uint32) (a, b uint64) {
+	const n = topicBuckets - fixedBuckets
+	hash := (uint64(value)<<2 | uint64(dimension)) * 0x9e3779b97f4a7c15
+	hash = (hash ^ hash>>29) * 0xbf58476d1ce4e5b9
+	return fixedBuckets + (hash>>32)*n>>32, fixedBuckets + uint64(uint32(hash))*n>>32
+}
+
+type bellSlot struct {
+	owner  atomic.Uint64
+	futex  atomic.Uint32 // a count of sleeps (30 bits) and a state (2 bits)
+	ignore atomic.Uint32 // a Holder whose changes need not wake it
+	_      [48]byte
+}
+
+const (
+	bellAwake = iota
+	bellArmed
+	bellRinging // a waker may have died before its system call, so the next one makes it too
+
+	// sleepLimit is how late a watcher hears of a change whose writer stopped just before waking it.
+	sleepLimit = 100 * time.Millisecond
+
+	futexWait = 0
+	futexWake = 1
+)
+
+// Bell lets one goroutine sleep until there is a change that may interest it.
+type Bell struct {
+	seg   *Segment
+	index int
+	slot  *bellSlot
+	armed uint32
+}
+
+// Bell returns a bell, which the caller must Close.
+func (s *Segment) Bell(interest Interest, ignoreOwn, members bool) (*Bell, error) {
+	if err := s.Hold(); err != nil {
+		return nil, err
+	}
+	index, err := s.takeSlot("sleeping watchers", maxBells, &s.header.bells, func(i int) bool {
+		return s.takeOver(&s.tables.bells[i].owner)
+	})
+	if err != nil {
+		s.Drop()
+		return nil, err
+	}
+	failpoint.At("bell/taken")
+	b := &Bell{seg: s, index: index, slot: &s.tables.bells[index]}
+	s.clearBell(index)
+	if ignoreOwn {
+		b.slot.ignore.Store(uint32(s.self))
+	}
+	topics, bit := &s.topics[index/64], uint64(1)<<(index%64)
+	if members {
+		topics[membersBucket].Or(bit)
+	}
+	for dimension, values := range interest {
+		if len(values) == 0 {
+			topics[dimension].Or(bit)
+		}
+		for _, value := range values {
+			first, second := buckets(dimension, value)
+			topics[first].Or(bit)
+			topics[second].Or(bit)
+		}
+	}
+	return b, nil
+}
+
+func (s *Segment) clearBell(index int) {
+	bit := uint64(1) << (index % 64)
+	s.asleep[index/64].And(^bit)
+	s.tables.bells[index].ignore.Store(0)
+	for i := range topicBuckets {
+		if bucket := &s.topics[index/64][i]; bucket.Load()&bit != 0 {
+			bucket.And(^bit)
+		}
+	}
+}
+
+// Close frees the bell.
+func (b *Bell) Close() {
+	b.Disarm()
+	b.slot.owner.Store(0)
+	b.seg.Drop()
+}
+
+// Arm asks to be woken. The caller must look for changes once more before it sleeps, and Disarm in the end.
+func (b *Bell) Arm() {
+	b.armed = (b.slot.futex.Load()+4)&^3 | bellArmed
+	b.slot.futex.Store(b.armed)
+	b.seg.asleep[b.index/64].Or(1 << (b.index % 64)) // Pair 12
+	failpoint.At("bell/armed")
+}
+
+// Disarm spares the writers the cost of waking.
+func (b *Bell) Disarm() { b.seg.asleep[b.index/64].And(^uint64(1 << (b.index % 64))) }
+
+// Sleep returns once the bell has rung since Arm, or after a short while, or for no reason.
+func (b *Bell) Sleep() {
+	limit := unix.NsecToTimespec(int64(sleepLimit))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&b.slot.futex)), futexWait, uintptr(b.armed),
+		uintptr(unsafe.Pointer(&limit)), 0, 0)
+}
+
+// Silent reports whether nobody has rung since Arm.
+func (b *Bell) Silent() bool { return b.slot.futex.Load() == b.armed }
+
+// Ring wakes the sleeper. It may be called from any goroutine, even after Close.
+func (b *Bell) Ring() { b.slot.ring() }
+
+func (slot *bellSlot) ring() {
+	word := slot.futex.Load()
+	ringing := word&^3 | bellRinging
+	if word != ringing && (word&3 != bellArmed || !slot.futex.CompareAndSwap(word, ringing)) {
+		return
+	}
+	failpoint.At("bell/ringing")
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&slot.futex)), futexWake, 1)
+	slot.futex.CompareAndSwap(ringing, word&^3|bellAwake)
+}
+
+func (s *Segment) usedBellWords() int { return int(min(s.header.bells.Load(), maxBells)+63) / 64 }
+
+// AnyAsleep reports whether Wake has anybody to consider.
+func (s *Segment) AnyAsleep() bool {
+	for i := range s.usedBellWords() {
+		if s.asleep[i].Load() != 0 { // Pair 12
+			return true
+		}
+	}
+	return false
+}
+
+// Wake wakes the sleepers whom a committed change of this agent may interest.
+// Those who ignore the agent's own changes are woken only if evenOwn is set.
+// The caller must still have the lane that sent the message.
+func (s *Segment) Wake(about *Interest, evenOwn bool) {
+	author := s.self
+	if evenOwn {
+		author = 0
+	}
+	failpoint.At("bell/waking")
+	for word := range s.usedBellWords() {
+		sleepers, topics := s.asleep[word].Load(), &s.topics[word] // Pair 12
+		for dimension := 0; dimension < Dimensions && sleepers != 0; dimension++ {
+			if values := about[dimension]; len(values) != 0 {
+				interested := topics[dimension].Load()
+				for _, value := range values {
+					first, second := buckets(dimension, value)
+					interested |= topics[first].Load() & topics[second].Load()
+				}
+				sleepers &= interested
+			}
+		}
+		s.ringBells(word, sleepers, author)
+	}
+}
+
+func (s *Segment) ringBells(word int, sleepers uint64, author Holder) {
+	for ; sleepers != 0; sleepers &= sleepers - 1 {
+		if slot := &s.tables.bells[word*64+bits.TrailingZeros64(sleepers)]; author == 0 || slot.ignore.Load() != uint32(author) {
+			slot.ring()
+		}
+	}
+}
+
+// WakeAll wakes every sleeper.
+func (s *Segment) WakeAll() {
+	for word := range s.usedBellWords() {
+		s.ringBells(word, s.asleep[word].Load(), 0)
+	}
+}
+
+func (s *Segment) wakeForMembers() {
+	for word := range s.usedBellWords() {
+		s.ringBells(word, s.asleep[word].Load()&s.topics[word][membersBucket].Load(), 0)
+	}
+}

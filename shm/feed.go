@@ -1,0 +1,183 @@
+package shm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shmgraph/shmgraph/internal/failpoint"
+)
+
+// Message is what a writer sent with one committed change.
+type Message struct {
+	Epoch  uint64
+	Time   int64
+	Author uint32
+	Words  []uint64
+}
+
+// Feed reads the rings of all lanes and merges them by time. It writes nothing to the segment.
+// It is not safe for concurrent use.
+type Feed struct {
+	seg     *Segment
+	cursors []cursor
+	queue   []Message
+	ready   int // how many at the front of queue the last Read returned
+	arena   []uint64
+	spare   []uint64
+}
+
+type cursor struct {
+	ring     *ring
+	position uint64
+	stalled  bool // the message here has already been waited for
+}
+
+// unfinishedSpins outlasts the moment between announcing and finishing a single write.
+const unfinishedSpins = 512
+
+// Feed returns a feed that begins now.
+func (s *Segment) Feed() *Feed {
+	f := &Feed{seg: s}
+	f.Restart()
+	return f
+}
+
+// Restart skips to the present. Changes that are under way will be reported.
+func (f *Feed) Restart() {
+	f.cursors, f.queue, f.arena, f.ready = f.cursors[:0], f.queue[:0], f.arena[:0], 0
+	lanes := f.seg.usedLanes()
+	for i := range lanes {
+		f.cursors = append(f.cursors, cursor{position: lanes[i].position.Load()})
+	}
+}
+
+// Skip passes over what cannot interest a bell that has stayed armed since before the last Read. A writer rings
+// before its lane's next message, so only the latest message of each lane is in doubt.
+func (f *Feed) Skip(b *Bell) {
+	lanes := f.seg.usedLanes()
+	for i := range f.cursors[:min(len(f.cursors), len(lanes))] {
+		if c, latest := &f.cursors[i], lanes[i].latest.Load(); latest > c.position && b.Silent() {
+			c.position, c.stalled = latest, false
+		}
+	}
+}
+
+// Read returns the messages that have come, which stay valid until the next call. A message comes after every
+// one whose change it could have seen, provided that its time is later. After a gap the caller must Restart.
+func (f *Feed) Read() (messages []Message, gap bool) {
+	f.dropReturned()
+	if !f.gather() {
+		return nil, true
+	}
+	if len(f.queue) == 0 {
+		return nil, false
+	}
+	// What the messages in hand depend on was committed before they were, so one more look finds all of it.
+	// Of the rest, only what is no later than they are can be handed on yet.
+	horizon := f.queue[0].Time
+	for i := range f.queue {
+		horizon = max(horizon, f.queue[i].Time)
+	}
+	if !f.gather() {
+		return nil, true
+	}
+	if f.ready = len(f.queue); f.ready > 1 {
+		slices.SortStableFunc(f.queue, func(a, b Message) int { return cmp.Compare(a.Time, b.Time) })
+		for f.queue[f.ready-1].Time > horizon {
+			f.ready--
+		}
+	}
+	return f.queue[:f.ready], false
+}
+
+func (f *Feed) dropReturned() {
+	if f.ready == 0 {
+		return
+	}
+	f.queue = f.queue[:copy(f.queue, f.queue[f.ready:])]
+	f.ready, f.arena, f.spare = 0, f.spare[:0], f.arena
+	for i := range f.queue {
+		start := len(f.arena)
+		f.arena = append(f.arena, f.queue[i].Words...)
+		f.queue[i].Words = f.arena[start:]
+	}
+}
+
+// gather appends the decided messages of every ring to the queue, and reports false for a gap.
+func (f *Feed) gather() bool {
+	lanes := f.seg.usedLanes()
+	for len(f.cursors) < len(lanes) {
+		f.cursors = append(f.cursors, cursor{})
+	}
+	for i := range lanes {
+		c := &f.cursors[i]
+		if c.ring == nil {
+			if c.ring = f.seg.ringOf(&lanes[i]); c.ring == nil {
+				continue
+			}
+		}
+		// At most one lap, so that a fast writer cannot keep the reader here.
+		for end := c.position + ringSlots; c.position < end; {
+			w := slotWord(c.ring[c.position%ringSlots].word.Load()) // Pair 11
+			if w.position() > c.position {
+				return false
+			}
+			if w.position() < c.position || w.state() == slotBlank {
+				break
+			}
+			more, whole := f.take(&lanes[i], c, w)
+			if !whole {
+				return false
+			}
+			if !more {
+				break
+			}
+		}
+	}
+	return true
+}
+
+// take handles the message at the cursor. It reports whether to look further, and false for whole at a gap.
+func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) {
+	first, state := &c.ring[c.position%ringSlots], w.state()
+	if state < slotDone {
+		for spins := 0; !c.stalled && spins < unfinishedSpins; spins++ {
+			if first.word.Load() != uint64(w) {
+				return true, true
+			}
+		}
+		c.stalled = true
+		state = f.seg.outcome(lane, w)
+	}
+	failpoint.At("feed/decided")
+	start := len(f.arena)
+	if state == slotDone {
+		for i := range slotsFor(w.words()) {
+			f.arena = append(f.arena, c.ring[(c.position+i)%ringSlots].payload[:]...)
+		}
+	}
+	// The writer blanks this slot before it overwrites any that follows.
+	if !(Seen{&first.word, uint64(w)}).Unchanged() { // Pair 10
+		f.arena = f.arena[:start]
+		return true, true
+	}
+	if state < slotDone {
+		return false, true
+	}
+	c.position, c.stalled = c.position+slotsFor(w.words()), false
+	if state != slotDone {
+		return true, true
+	}
+	words := f.arena[start:]
+	f.queue = append(f.queue, Message{
+		Epoch: words[0] >> agentBits, Author: uint32(words[0] & MaxAgentID), Time: int64(words[1]),
+		Words: words[prefixWords : prefixWords+w.words()],
+	})
+	return true, w.words() != tooLong
+}
+
+// tooLong is the length of the message that stands in for one above MaxMessageWords.
+const tooLong = 1
+
+// gapMessage makes every reader list the graph again. Ordinary messages are empty or have at least two words.
+var gapMessage = make([]uint64, tooLong)

@@ -1,0 +1,245 @@
+package shm
+
+import (
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/shmgraph/shmgraph/internal/failpoint"
+)
+
+// sharedLane is what other agents see of a lane. The first cache line is written on every write, by the
+// owner, and read only by those who meet its work in progress; the second hardly changes.
+type sharedLane struct {
+	busy     atomic.Uint64 // a laneWord
+	status   atomic.Uint64 // of the lane's transaction; others may abort or nudge it
+	since    atomic.Uint64 // when that transaction first ran: the older one wins
+	position atomic.Uint64 // of the ring's next message, or of the one that is unfinished
+	target   atomic.Uint64 // the Ref of the unfinished single write
+	intended atomic.Uint64 // and the head that it is trying to install
+	latest   atomic.Uint64 // the position of the last finished message
+	_        [8]byte
+
+	owner atomic.Uint64 // a Holder
+	ring  atomic.Uint64 // the ring's first page; set once
+	_     [48]byte
+}
+
+// laneWord is a count of uses (31 bits), the Ref that a single write is after (31 bits) and a state (2 bits).
+type laneWord uint64
+
+const (
+	laneParked laneWord = iota // its agent has left
+	laneIdle
+	laneTaken
+	// laneCritical: blocks that are tagged as published but that no head leads to may be this lane's.
+	laneCritical
+)
+
+func (w laneWord) state() laneWord { return w & 3 }
+func (w laneWord) ref() Ref        { return Ref(w >> 2 & (1<<31 - 1)) }
+
+func (w laneWord) next(state laneWord, ref Ref) laneWord {
+	return (w>>33+1)<<33 | laneWord(ref)<<2 | state
+}
+
+const (
+	// lanesPerAgent bounds the writes that one agent has in progress; further goroutines wait their turn.
+	lanesPerAgent = 64
+	// lanePatience is reached only if every lane is inside an Update callback that waits for another write.
+	lanePatience = 10 * time.Second
+)
+
+// Lane is one goroutine's means to write: a cache of blocks, a ring to announce changes in, and the status
+// of a transaction. A lane outlives its agent and passes to the next that needs one.
+type Lane struct {
+	seg       *Segment
+	shared    *sharedLane
+	busy      laneWord
+	held      tag
+	poolStart Addr
+	index     uint32
+	ring      *ring
+	position  uint64
+	draft     draft
+	claims    Addr // the block for a transaction's first claims
+	cache     [classCount][]uint32
+}
+
+func (l *Lane) tryAcquire(state laneWord, ref Ref) bool {
+	w := laneWord(l.shared.busy.Load())
+	// Pair 5: this CAS is also the fence between announcing ref and reading the epoch.
+	if w.state() != laneIdle || !l.shared.busy.CompareAndSwap(uint64(w), uint64(w.next(state, ref))) {
+		return false
+	}
+	l.busy = w.next(state, ref)
+	return true
+}
+
+// Release ends the use of a lane.
+func (l *Lane) Release() {
+	storeRelease(&l.shared.busy, uint64(l.busy&^3|laneIdle))
+	runtime.KeepAlive(l)
+}
+
+func (l *Lane) setBusy(state laneWord, ref Ref) {
+	l.busy = l.busy.next(state, ref)
+	storeRelease(&l.shared.busy, uint64(l.busy))
+}
+
+// reenter begins a new critical section for a single write.
+func (l *Lane) reenter(ref Ref) {
+	l.busy = l.busy.next(laneCritical, ref)
+	l.shared.busy.Swap(uint64(l.busy)) // Pair 5
+}
+
+func (s *Segment) acquire(state laneWord, ref Ref) (*Lane, error) {
+	if n := s.laneCount.Load(); n != 0 && s.usable() {
+		// Goroutines have different stacks, so they tend to keep to different lanes.
+		stack := uint32(uintptr(unsafe.Pointer(&n))>>11) * 0x9e3779b1
+		if l := s.myLanes[uint64(stack)*uint64(n)>>32%lanesPerAgent].Load(); l.tryAcquire(state, ref) {
+			return l, nil
+		}
+	}
+	return s.acquireSlow(state, ref)
+}
+
+func (s *Segment) acquireSlow(state laneWord, ref Ref) (*Lane, error) {
+	var p patience
+	var refused error
+	for {
+		if err := s.Err(); err != nil {
+			return nil, err
+		}
+		n := s.laneCount.Load()
+		for i := range n {
+			if l := s.myLanes[i].Load(); l.tryAcquire(state, ref) {
+				return l, nil
+			}
+		}
+		if refused == nil && n < lanesPerAgent && s.addingLane.CompareAndSwap(false, true) {
+			refused = s.addLane(n)
+			s.addingLane.Store(false)
+			if refused != nil && n == 0 {
+				return nil, refused
+			}
+			continue
+		}
+		runtime.Gosched()
+		if !p.wait(lanePatience) {
+			if refused == nil {
+				refused = fmt.Errorf("%w: this agent has %d writes and transactions in progress", ErrLimit, n)
+			}
+			return nil, refused
+		}
+	}
+}
+
+// addLane gives an agent that has n lanes another.
+func (s *Segment) addLane(n uint32) error {
+	if err := s.Hold(); err != nil {
+		return err
+	}
+	defer s.Drop()
+	if s.laneCount.Load() != n {
+		return nil
+	}
+	take := func(i int) bool { return s.takeOver(&s.tables.lanes[i].owner) }
+	// A new ring costs memory for good, so an old one is preferred, even if its agent has only just died.
+	index := s.takeLaneWithRing()
+	if index < 0 {
+		s.Patrol()
+		index = s.takeLaneWithRing()
+	}
+	var err error
+	if index < 0 {
+		if index, err = s.takeSlot("writers", maxLanes, &s.header.lanes, take); err != nil {
+			return err
+		}
+	}
+	failpoint.At("lane/taken")
+	l := s.recoverLane(index)
+	if l.ring == nil {
+		if err := l.makeRing(); err != nil {
+			l.shared.owner.Store(0)
+			return err
+		}
+	}
+	l.setBusy(laneIdle, 0)
+	s.myLanes[n].Store(l)
+	s.laneCount.Store(n + 1)
+	return nil
+}
+
+func (s *Segment) usedLanes() []sharedLane { return used(s.tables.lanes[:], &s.header.lanes) }
+
+func (s *Segment) takeLaneWithRing() int {
+	lanes := s.usedLanes()
+	for i := range lanes {
+		if lanes[i].ring.Load() != 0 && s.takeOver(&lanes[i].owner) {
+			return i
+		}
+	}
+	return -1
+}
+
+// recoverLane ends whatever the last owner of a lane left unfinished. This agent has taken the lane over.
+func (s *Segment) recoverLane(index int) *Lane {
+	shared := &s.tables.lanes[index]
+	l := &Lane{
+		seg: s, shared: shared, index: uint32(index), held: s.heldTag(), busy: laneWord(shared.busy.Load()),
+		poolStart: Addr(s.poolStart(NeedRoom) * pageAddrs), ring: s.ringOf(shared), position: shared.position.Load(),
+	}
+	interrupted := status(shared.status.Load()).state() != txIdle
+	if interrupted {
+		shared.abort()
+		s.settleClaims(func(c claimView) bool { return c.lane == shared })
+		failpoint.At("lane/claims-settled")
+	}
+	l.recoverRing()
+	if interrupted {
+		l.endTransaction()
+	}
+	if l.busy.state() != laneParked {
+		s.WakeAll() // in case it died just before it would have
+	}
+	l.setBusy(laneParked, 0)
+	failpoint.At("lane/recovered")
+	return l
+}
+
+// parkLanes waits for this agent's writes in progress, and gives back what its lanes cache.
+func (s *Segment) parkLanes() {
+	for i := range s.laneCount.Load() {
+		l := s.myLanes[i].Load()
+		for p := (patience{}); !l.tryAcquire(laneTaken, 0); {
+			if runtime.Gosched(); !p.wait(lanePatience) {
+				s.deaths.Add(1) // only damage keeps a lane so long; leave it to a sweep
+				return
+			}
+		}
+		if l.claims != 0 {
+			s.free(l.claims)
+		}
+		l.flush()
+		l.setBusy(laneParked, 0)
+	}
+}
+
+// awaitGrace reports whether every critical section that is open now has ended within the limit.
+func (s *Segment) awaitGrace(limit time.Duration) bool {
+	var p patience
+	lanes := s.usedLanes()
+	for i := range lanes {
+		lane := &lanes[i]
+		busy := lane.busy.Load()
+		for laneWord(busy).state() == laneCritical && lane.busy.Load() == busy && s.Alive(Holder(lane.owner.Load())) {
+			if !p.wait(limit) {
+				return false
+			}
+		}
+	}
+	return true
+}

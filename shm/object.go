@@ -1,0 +1,179 @@
+package shm
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/shmgraph/shmgraph/internal/failpoint"
+)
+
+// Ref names an object: it is the index of its head word. A Ref is reused after its object is deleted;
+// Ref and birth together are not.
+type Ref uint32
+
+// head is version (32 bits), state (2 bits), and 30 bits that are, by state:
+//
+//	headFree     nothing
+//	headHeld     the Holder that will make an object of it
+//	headRecord   the Addr of the current record
+//	headPending  the Addr of a transaction's claim, which names the old record and the new
+//
+// Every change adds 1 to the version, so a CAS that was delayed by a pause fails.
+type head uint64
+
+const (
+	headFree head = iota << 30
+	headHeld
+	headRecord
+	headPending
+)
+
+func (h head) version() uint32 { return uint32(h >> 32) }
+func (h head) state() head     { return h & headPending }
+func (h head) addr() Addr      { return Addr(h & (1<<30 - 1)) }
+
+func (h head) next(state head, payload uint32) head {
+	return head(h.version()+1)<<32 | state | head(payload)
+}
+
+// recordHeader starts each record. The payload follows. A record without payload is a tombstone,
+// which stands for a deleted object while a snapshot can still see it.
+type recordHeader struct {
+	tag   tag
+	shape uint64 // the epoch of the write (46 bits), and the words of payload (18 bits)
+	birth uint32 // the head's version when the object was made
+	prev  Addr   // the latest earlier record that was kept for a snapshot
+}
+
+const (
+	headerWords = 3
+	sizeBits    = 18
+	// MaxRecordWords is the longest payload.
+	MaxRecordWords = 1<<sizeBits - 1
+)
+
+func (r *recordHeader) size() uint64  { return r.shape & MaxRecordWords }
+func (r *recordHeader) epoch() uint64 { return r.shape >> sizeBits }
+
+func (s *Segment) record(block Addr) *recordHeader {
+	return (*recordHeader)(unsafe.Add(s.base, block.index()*8))
+}
+
+// Seen is the evidence for an optimistic read.
+type Seen struct {
+	word  *atomic.Uint64
+	value uint64
+}
+
+// Unchanged reports whether everything read since s was taken is whole. The zero Seen never changes.
+func (s Seen) Unchanged() bool {
+	fenceLoads()
+	return s.word == nil || s.word.Load() == s.value // Pair 4
+}
+
+var damagedWords = []uint64{}
+
+// Peek returns the current record of an object, in place. Until seen proves unchanged, words may be garbage
+// of any length. It is nil if the object is absent or the segment has failed, and empty for a damaged record.
+func (s *Segment) Peek(ref Ref) (words []uint64, birth uint32, seen Seen) {
+	if limit := s.limit.Load(); uint64(ref) < limit && s.usable() {
+		word := s.word(uint64(ref))
+		h := head(word.Load()) // Pair 4
+		failpoint.At("read/head-loaded")
+		if start := h.addr().index() + headerWords; h.state() == headRecord && start <= limit {
+			r := s.record(h.addr())
+			if size := r.size(); size != 0 && start+size <= limit {
+				return s.words(start, size), r.birth, Seen{word, uint64(h)}
+			}
+		}
+	}
+	if !s.usable() {
+		return nil, 0, Seen{}
+	}
+	block, seen := s.current(ref)
+	words, header := s.payload(block)
+	return words, header.birth, seen
+}
+
+// damagedAddr is an address that is never backed.
+const damagedAddr = ^Addr(0)
+
+// current returns the block of an object's committed record, or 0 if it has none.
+func (s *Segment) current(ref Ref) (Addr, Seen) {
+	if !s.backed(uint64(ref) + 1) {
+		return damagedAddr, Seen{}
+	}
+	word := s.word(uint64(ref))
+	h := head(word.Load()) // Pair 4
+	seen := Seen{word, uint64(h)}
+	switch h.state() {
+	case headRecord:
+		return h.addr(), seen
+	case headPending:
+		c, ok := s.readClaim(h)
+		if !ok {
+			return damagedAddr, seen
+		}
+		return c.outcome(), seen
+	default:
+		return 0, seen
+	}
+}
+
+// payload returns a record's words, nil for none or a tombstone, and a copy of its header.
+func (s *Segment) payload(block Addr) ([]uint64, recordHeader) {
+	if block == 0 {
+		return nil, recordHeader{}
+	}
+	start := block.index() + headerWords
+	if !s.backed(start) {
+		return damagedWords, recordHeader{}
+	}
+	header := *s.record(block)
+	switch size := header.size(); {
+	case size == 0:
+		return nil, header
+	case s.backed(start + size):
+		return s.words(start, size), header
+	default:
+		return damagedWords, header
+	}
+}
+
+// isRecordOf guards whoever is about to replace, and so free, a block that a head names.
+func (s *Segment) isRecordOf(ref Ref, block Addr, t tag) bool {
+	return t.kind() == tagRecord && t.ref() == ref && block.page() >= s.firstPage
+}
+
+// freeHead frees a head that has this value, and reports whether it had.
+func (s *Segment) freeHead(ref Ref, h head) bool {
+	if !s.word(uint64(ref)).CompareAndSwap(uint64(h), uint64(h.next(headFree, 0))) {
+		return false
+	}
+	failpoint.At("free/head")
+	s.noteFree(headClass, uint32(ref/pageWords), 1)
+	return true
+}
+
+// eachHead visits every head word in use.
+func (s *Segment) eachHead(visit func(Ref, head)) {
+	for page, end := s.firstPage, s.backedPages(); page < end; page++ {
+		if class, ok := s.pageState(page).class(); !ok || class != headClass {
+			continue
+		}
+		for ref := Ref(page * pageWords); ref < Ref(page*pageWords)+pageWords; ref++ {
+			if h := head(s.word(uint64(ref)).Load()); h.state() != headFree {
+				visit(ref, h)
+			}
+		}
+	}
+}
+
+// EachRef visits every Ref that may be an object, now or in an open snapshot.
+func (s *Segment) EachRef(visit func(Ref)) {
+	s.eachHead(func(ref Ref, h head) {
+		if h.state() != headHeld {
+			visit(ref)
+		}
+	})
+}
