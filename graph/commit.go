@@ -1,0 +1,158 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/shmgraph/shmgraph/lww"
+	"github.com/shmgraph/shmgraph/shm"
+)
+
+// These methods make work the shm.Schema of its transaction.
+
+// bit stands for an attribute in a read set. Attributes that share one at worst cause a needless retry.
+func (s symbol) bit() uint64 { return 1 << (s % 64) }
+
+const allAttrs = ^uint64(0)
+
+// pairAttrs visits the attributes of two records in step. A position is -1 where a record lacks the attribute.
+func pairAttrs(a, b parts, visit func(sym symbol, i, j int) bool) bool {
+	for i, j := 0, 0; i < a.count() || j < b.count(); {
+		var more bool
+		switch {
+		case j == b.count() || i < a.count() && a.slot(i).symbol() < b.slot(j).symbol():
+			more = visit(a.slot(i).symbol(), i, -1)
+			i++
+		case i == a.count() || b.slot(j).symbol() < a.slot(i).symbol():
+			more = visit(b.slot(j).symbol(), -1, j)
+			j++
+		default:
+			more = visit(a.slot(i).symbol(), i, j)
+			i, j = i+1, j+1
+		}
+		if !more {
+			return false
+		}
+	}
+	return true
+}
+
+func sameAttr(a parts, i int, b parts, j int) bool {
+	if i < 0 || j < 0 {
+		return false
+	}
+	f, okF := a.field(i)
+	g, okG := b.field(j)
+	return okF && okG && f.time == g.time && f.key>>32 == g.key>>32 && f.bytes() == g.bytes() && slices.Equal(f.stored, g.stored)
+}
+
+// Rebase lets a transaction outlive changes to attributes that it has not read.
+func (w *work) Rebase(e *shm.Entry, current []uint64) bool {
+	base, okBase := record(e.Base).parse()
+	now, okNow := record(current).parse()
+	if !okBase || !okNow || base.kind() > kindEdge || now.kind() != base.kind() || now.owner() != base.owner() {
+		return false
+	}
+	if !pairAttrs(base, now, func(sym symbol, i, j int) bool { return e.Reads&sym.bit() == 0 || sameAttr(base, i, now, j) }) {
+		return false
+	}
+	if !e.Dirty() || e.Words == nil {
+		return true
+	}
+	mine, _ := record(e.Words).parse()
+	if mine.kind() == kindDying {
+		return true // it has no attributes to merge
+	}
+	var edits []edit
+	var attrs []Attr
+	ok := pairAttrs(base, mine, func(sym symbol, i, j int) bool {
+		if j < 0 {
+			edits = append(edits, edit{symbol: sym, attr: removal})
+			return true
+		}
+		f, ok := mine.field(j)
+		if !ok || !f.pending() {
+			return ok
+		}
+		a := Attr{value: Value{typ: f.typ()}}
+		if f.isBlob() {
+			a.blob, a.value.list = f.blob(), w.seg.Blob(f.blob(), f.bytes())
+		} else {
+			a.value = copyValue(f.typ(), f.inline())
+		}
+		edits, attrs = append(edits, edit{sym, int32(len(attrs)), a.blob}), append(attrs, a)
+		// If the attribute has meanwhile appeared with another type, the retry reports that.
+		k, found := now.search(sym)
+		return !found || now.slot(k).typ() == f.typ() || i >= 0 && sameAttr(base, i, now, k)
+	})
+	return ok && w.rewrite(e, mine.heading(), now, edits, attrs) == nil
+}
+
+// Seal stamps what the transaction has written, and describes it for watchers.
+func (w *work) Seal() (int64, []uint64) {
+	entries, structureTime := w.txn.Entries(), w.seg.Counter(lastStructureTime)
+	stamp := lww.Stamp{Time: int64(structureTime.Load() & (uncommitted >> 1))}.Next(lww.Now(), w.seg.Self().ID())
+	structural := false
+	for _, e := range entries {
+		if before, after := livingParts(e); before.words != nil && after.words != nil {
+			pairAttrs(before, after, func(_ symbol, i, j int) bool {
+				if i >= 0 && (j < 0 || after.slot(j).pending()) {
+					stamp = before.slot(i).stamp().Next(stamp.Time, stamp.Agent)
+				}
+				return true
+			})
+		} else if before.words != nil || after.words != nil {
+			structural = true
+		}
+	}
+	if structural {
+		w.seg.RaiseCounter(lastStructureTime, uint64(stamp.Time))
+	}
+
+	// Deletes go first, edges before nodes, so that a watcher's copy is a graph after every event.
+	w.message = w.message[:0]
+	for _, k := range [...]kind{kindEdge, kindNode} {
+		for i := 0; structural && i < len(entries); i++ {
+			if before, after := livingParts(entries[i]); before.kind() == k && after.words == nil {
+				w.describe(entries[i], before, after)
+			}
+		}
+	}
+	for _, e := range entries {
+		before, after := livingParts(e)
+		if after.words == nil {
+			continue
+		}
+		w.describe(e, before, after)
+		for i := range after.count() {
+			if after.slot(i).pending() {
+				after.setStamp(i, stamp)
+			}
+		}
+	}
+	return stamp.Time, w.message
+}
+
+// livingParts returns a dirty entry's records before and after, each only if it is a node or an edge.
+func livingParts(e *shm.Entry) (before, after parts) {
+	if e.Dirty() {
+		before, after = living(e.Base), living(e.Words)
+	}
+	return before, after
+}
+
+func living(r record) parts {
+	if len(r) == 0 || shape(r[0]).kind() > kindEdge {
+		return parts{}
+	}
+	if p, ok := r.parse(); ok {
+		return p
+	}
+	return parts{}
+}
+
+// Committed wakes the watchers.
+func (w *work) Committed() {
+	if w.seg.AnyAsleep() {
+		w.g.wake(w.message)
+	}
+}

@@ -1,0 +1,241 @@
+package graph
+
+import (
+	"github.com/shmgraph/shmgraph/lww"
+	"github.com/shmgraph/shmgraph/shm"
+)
+
+// record is the payload of a node, an edge or a symbol. A change here changes shm.FormatVersion.
+//
+//	word 0    shape: kind (4 bits), flags (8), the type's symbol (20), attribute count (16), name length (16)
+//	word 1    identity: a node's id, an edge's two Refs, or a symbol's number
+//	          two words for each attribute, in the order of their symbols:
+//	            symbol (20), author (12), and the value if it is short, else its offset (23) and size (9)
+//	            time (60), type (4)
+//	          the name, padded with zeroes
+//	          the owner's Holder, if the node is owned
+//	          the other values, each padded with zeroes; for a blob, its Addr (32) and size (32)
+//
+// A record that is read in place may be garbage, and may change while it is read.
+type record []uint64
+
+type kind uint8
+
+const (
+	kindNode kind = iota + 1
+	kindEdge
+	kindDying // a deleted node whose edges are still being cleared away
+	kindSymbol
+	kindIndex
+)
+
+type shape uint64
+
+const (
+	flagOwned shape = 1 << 52
+	flagBlobs shape = 1 << 53
+
+	fixedWords = 2
+	// maxInline keeps a covariance in the record, and anything that would slow its neighbours' writes out.
+	maxInline = 192
+	sizeBits  = 9
+	blobSize  = 1<<sizeBits - 1
+
+	// uncommitted is the time of an attribute that a transaction has written.
+	uncommitted = 1<<60 - 1
+)
+
+func newShape(k kind, typ symbol, nameLength int) shape {
+	return shape(k)<<60 | shape(typ)<<32 | shape(nameLength)
+}
+
+func (s shape) kind() kind            { return kind(s >> 60) }
+func (s shape) typ() symbol           { return symbol(s >> 32 & maxSymbol) }
+func (s shape) count() int            { return int(uint16(s >> 16)) }
+func (s shape) nameLength() int       { return int(uint16(s)) }
+func (s shape) withKind(k kind) shape { return s&(1<<60-1) | shape(k)<<60 }
+func (s shape) withCount(n int) shape { return s&^(0xffff<<16) | shape(n)<<16 }
+func (s shape) nameStart() int        { return fixedWords + 2*s.count() }
+func (s shape) nameEnd() int          { return s.nameStart() + wordsFor(s.nameLength()) }
+func (s shape) valuesStart() int      { return s.nameEnd() + int(s&flagOwned/flagOwned) }
+
+func wordsFor(size int) int { return (size + 7) >> 3 }
+
+// parts is a record with the one reading of its shape that has been checked against its length.
+// Its methods stay within the record even if that changes under them.
+type parts struct {
+	shape
+	words record
+}
+
+func (r record) parse() (p parts, wellFormed bool) {
+	if len(r) < fixedWords {
+		return p, false
+	}
+	s := shape(r[0])
+	return parts{s, r}, s.valuesStart() <= len(r)
+}
+
+func (p parts) identity() uint64 { return p.words[1] }
+
+func (p parts) ends() (from, to shm.Ref) { return splitEnds(p.identity()) }
+
+func joinEnds(from, to shm.Ref) uint64         { return uint64(from)<<32 | uint64(to) }
+func splitEnds(ends uint64) (from, to shm.Ref) { return shm.Ref(ends >> 32), shm.Ref(ends) }
+
+func (p parts) name() []byte {
+	return shm.Cast[byte](p.words[p.nameStart():p.nameEnd()])[:p.nameLength()]
+}
+
+func (p parts) owner() shm.Holder {
+	if p.shape&flagOwned == 0 {
+		return 0
+	}
+	return shm.Holder(p.words[p.nameEnd()])
+}
+
+// slot is the two words of an attribute.
+type slot struct{ key, time uint64 }
+
+func (p parts) slot(i int) slot { return slot{p.words[fixedWords+2*i], p.words[fixedWords+2*i+1]} }
+
+func (s slot) symbol() symbol { return symbol(s.key >> 44) }
+func (s slot) typ() Type      { return Type(s.time & 15) }
+func (s slot) offset() int    { return int(uint32(s.key) >> sizeBits) }
+func (s slot) size() int      { return int(s.key & blobSize) }
+func (s slot) pending() bool  { return s.time>>4 == uncommitted }
+func (s slot) isBlob() bool   { return !s.typ().isShort() && s.size() == blobSize }
+
+func (s slot) stamp() lww.Stamp {
+	stamp := lww.Stamp{Time: int64(s.time >> 4), Agent: uint32(s.key >> 32 & shm.MaxAgentID)}
+	if s.pending() {
+		stamp.Time = 0
+	}
+	return stamp
+}
+
+// valueWords is how many words the value takes after the name.
+func (s slot) valueWords() int {
+	switch {
+	case s.typ().isShort():
+		return 0
+	case s.size() == blobSize:
+		return 1
+	default:
+		return wordsFor(s.size())
+	}
+}
+
+func (p parts) setStamp(i int, stamp lww.Stamp) {
+	words := p.words[fixedWords+2*i:][:2]
+	words[0] = words[0]&^(shm.MaxAgentID<<32) | uint64(stamp.Agent)<<32
+	words[1] = uint64(stamp.Time)<<4 | words[1]&15
+}
+
+// search returns the position of an attribute, or where it would go.
+func (p parts) search(sym symbol) (i int, found bool) {
+	slots, least := p.words[fixedWords:p.nameStart()], uint64(sym)<<44
+	n := len(slots) / 2
+	for n > 8 {
+		half := n / 2
+		if slots[2*(i+half)] < least {
+			i += half
+		}
+		n -= half
+	}
+	for at := 2 * i; at < len(slots); at += 2 {
+		if key := slots[at]; key >= least {
+			return at / 2, symbol(key>>44) == sym
+		}
+	}
+	return len(slots) / 2, false
+}
+
+// field is an attribute in place.
+type field struct {
+	slot
+	stored []uint64 // the words of the value that are in the record: for a short one, the slot's first
+}
+
+// field reports false if the attribute makes no sense.
+func (p parts) field(i int) (f field, ok bool) {
+	f.slot = p.slot(i)
+	if f.typ().isShort() {
+		f.stored = p.words[fixedWords+2*i:][:1]
+		return f, f.typ() != Bool || uint32(f.key) <= 1
+	}
+	end := f.offset() + f.valueWords()
+	if f.offset() < p.valuesStart() || end > len(p.words) {
+		return f, false
+	}
+	f.stored = p.words[f.offset():end]
+	size := f.bytes()
+	return f, f.typ().allows(size) && size <= MaxValueSize && f.isBlob() == (size > maxInline)
+}
+
+// bytes returns the size of the value.
+func (f field) bytes() int {
+	switch {
+	case f.typ().isShort():
+		return int(unitSizes[f.typ()])
+	case f.isBlob():
+		return int(uint32(f.stored[0]))
+	default:
+		return f.size()
+	}
+}
+
+func (f field) blob() shm.Addr { return shm.Addr(f.stored[0] >> 32) }
+
+// inline returns the bytes of a value that is not a blob.
+func (f field) inline() []byte { return shm.Cast[byte](f.stored)[:f.bytes()] }
+
+func blobsOf(words []uint64, into []shm.Addr) []shm.Addr {
+	if len(words) == 0 || shape(words[0])&flagBlobs == 0 {
+		return into
+	}
+	p, ok := record(words).parse()
+	for i := 0; ok && i < p.count(); i++ {
+		if f, ok := p.field(i); ok && f.isBlob() {
+			into = append(into, f.blob())
+		}
+	}
+	return into
+}
+
+// fits reports whether a value has the type of an attribute and takes the same room in the record.
+func (p parts) fits(s slot, v *Value) bool {
+	if s.typ() != v.typ || v.typ.isShort() {
+		return s.typ() == v.typ
+	}
+	n := wordsFor(v.size())
+	return v.size() <= maxInline && n == wordsFor(s.size()) && s.offset() >= p.valuesStart() && s.offset()+n <= len(p.words)
+}
+
+// patch overwrites an attribute with a value that fits.
+func (p parts) patch(i int, v *Value) {
+	s, key := p.slot(i), &p.words[fixedWords+2*i]
+	if v.typ.isShort() {
+		*key = s.key&^(1<<32-1) | uint64(uint32(v.fixed[0]))
+		return
+	}
+	*key = s.key&^blobSize | uint64(v.size())
+	putValue(p.words[s.offset():][:wordsFor(v.size())], v)
+}
+
+func putValue(words []uint64, v *Value) {
+	if v.typ.isList() {
+		putBytes(words, v.list)
+		return
+	}
+	for i := range words {
+		words[i] = v.fixed[i]
+	}
+}
+
+func putBytes(words []uint64, raw []byte) {
+	if len(words) != 0 {
+		words[len(words)-1] = 0
+		copy(shm.Cast[byte](words), raw)
+	}
+}

@@ -1,0 +1,175 @@
+package graph
+
+import (
+	"math/bits"
+
+	"github.com/shmgraph/shmgraph/shm"
+)
+
+// page is a node of an index's B+tree:
+//
+//	word 0     kindIndex (4 bits), zeroes, the index (8 bits), the level (8 bits), which is 0 for a leaf
+//	words 1-2  the first and last key that belong here
+//	then       a leaf's keys, or for each child its first key and its Ref
+//
+// Since a page says which keys are its own, a leaf proves by itself that it is the right one. A transaction
+// can therefore find it without reading its ancestors, and inserts into different leaves do not conflict.
+type page []uint64
+
+const (
+	pageHeaderWords = 3
+	// A leaf is copied whole for each change, an inner page only when a child splits.
+	maxLeafKeys = 40
+	maxChildren = 64
+	// maxLevel is more than a segment can fill.
+	maxLevel = 12
+)
+
+func pageWord(ix index, level int) uint64 {
+	return uint64(kindIndex)<<60 | uint64(ix)<<8 | uint64(level)
+}
+
+func (p page) level() int      { return int(uint8(p[0])) }
+func (p page) span() span      { return span{p[1], p[2]} }
+func (p page) items() []uint64 { return p[pageHeaderWords:] }
+
+// holds reports whether p is the page of this index and level for a key. It is safe on anything.
+func (p page) holds(ix index, level int, key uint64) bool {
+	if len(p) < pageHeaderWords || p[0] != pageWord(ix, level) || key < p[1] || key > p[2] {
+		return false
+	}
+	n := len(p) - pageHeaderWords
+	return level == 0 && n <= 2*maxLeafKeys || level > 0 && level <= maxLevel && n >= 2 && n%2 == 0
+}
+
+// rank returns how many of the sorted items, each of 1<<shift words, begin with a key below this one.
+// It has no branch that depends on the keys, since hashes make those unpredictable.
+func rank(items []uint64, shift uint, key uint64) int {
+	n, at := len(items)>>(shift&1), 0
+	if n == 0 {
+		return 0
+	}
+	for n > 1 {
+		half := n >> 1
+		_, below := bits.Sub64(items[(at+half-1)<<(shift&1)], key, 0)
+		at += half & -int(below)
+		n -= half
+	}
+	_, below := bits.Sub64(items[at<<(shift&1)], key, 0)
+	return at + int(below)
+}
+
+// child returns the position and Ref of the child of an inner page that a key belongs to.
+func (p page) child(key uint64) (int, shm.Ref) {
+	items := p.items()
+	i := rank(items, 1, key)
+	if i > 0 && (2*i == len(items) || items[2*i] != key) {
+		i--
+	}
+	return i, shm.Ref(items[2*i+1])
+}
+
+// glance is peek, but in a transaction it leaves the object out of the read set.
+func (w *work) glance(ref shm.Ref) (page, shm.Seen) {
+	if w.mode == viewing {
+		words, _, seen := w.snapshot.Peek(ref)
+		return words, seen
+	}
+	if e := w.txn.Find(ref); e != nil {
+		return e.Words, shm.Seen{}
+	}
+	words, _, seen := w.seg.Peek(ref)
+	return words, seen
+}
+
+// guessLeaf returns the leaf for a key, or 0 or a wrong one if the tree has changed on the way.
+func (w *work) guessLeaf(ix index, key uint64) shm.Ref {
+	ref := w.g.roots[ix]
+	p, seen := w.glance(ref)
+	if len(p) == 0 {
+		return 0
+	}
+	for level := p.level(); level > 0; level-- {
+		if !p.holds(ix, level, key) {
+			return 0
+		}
+		if _, ref = p.child(key); !seen.Unchanged() {
+			return 0
+		}
+		if level > 1 {
+			p, seen = w.glance(ref)
+		}
+	}
+	return ref
+}
+
+func errBrokenIndex(ix index) error { return shm.Damaged("index %d is broken", ix) }
+
+// keyBuffer holds the keys of any leaf.
+type keyBuffer [2 * maxLeafKeys]uint64
+
+// maxTornReads is how often a read in place is tried before it is done in a view, which cannot be torn.
+const maxTornReads = 32
+
+// readLeaf copies out the keys in a span that the span's first leaf has, and returns the last key of that leaf.
+func (w *work) readLeaf(ix index, keys span, into *keyBuffer) (n int, last uint64, err error) {
+	for range maxTornReads {
+		var p page
+		var seen shm.Seen
+		if w.mode == updating {
+			if e := w.openLeaf(ix, keys.first); e != nil {
+				p = e.Words
+			}
+		} else if ref := w.guessLeaf(ix, keys.first); ref != 0 {
+			p, seen = w.glance(ref)
+		}
+		if p.holds(ix, 0, keys.first) {
+			items := p.items()
+			n, last = 0, p.span().last
+			for _, key := range items[rank(items, 0, keys.first):] {
+				if key > keys.last {
+					break
+				}
+				into[n], n = key, n+1
+			}
+			if seen.Unchanged() {
+				return n, last, nil
+			}
+		}
+		if w.mode != direct {
+			return 0, 0, w.conclude(errBrokenIndex(ix))
+		}
+	}
+	err = w.g.viewUntilDone(func(s *scope) (err error) {
+		n, last, err = s.work.Load().readLeaf(ix, keys, into)
+		return err
+	})
+	return n, last, err
+}
+
+// scan visits the keys in a span, leaf by leaf, until visit returns false. Visit may change the index.
+func (w *work) scan(ix index, keys span, visit func(key uint64) bool) error {
+	var buffer keyBuffer
+	for {
+		n, last, err := w.readLeaf(ix, keys, &buffer)
+		if err != nil {
+			return err
+		}
+		for _, key := range buffer[:n] {
+			if !visit(key) {
+				return nil
+			}
+		}
+		if last >= keys.last {
+			return nil
+		}
+		keys.first = last + 1
+	}
+}
+
+// isEmpty reports whether an index is known to have had no key at one instant during the call.
+// It is not for transactions.
+func (w *work) isEmpty(ix index) bool {
+	words, _, seen := w.peek(w.g.roots[ix], 0)
+	return len(words) == pageHeaderWords && seen.Unchanged()
+}

@@ -1,0 +1,117 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/shmgraph/shmgraph/lww"
+	"github.com/shmgraph/shmgraph/shm"
+)
+
+// Set writes attributes, all at one instant, and adds those that are missing. It leaves the others alone.
+// An attribute keeps its type until it is removed. If a name is given twice, the last counts.
+func (h handle) Set(attrs ...Attr) error {
+	if n := len(attrs); n > 0 && n <= maxPatches && h.scope != nil {
+		var patches [maxPatches]patch
+		symbols, usual := &h.scope.g.symbols, true
+		for i := range attrs {
+			sym := symbols.recall(attrs[i].memo)
+			if sym == 0 {
+				sym, _ = h.scope.g.symbolOf(attrs[i].name, attrs[i].memo) // the transaction meets any error again
+			}
+			usual = usual && !slices.ContainsFunc(patches[:i], func(p patch) bool { return p.symbol == sym })
+			patches[i] = patch{sym, &attrs[i].value}
+		}
+		if usual {
+			if done, err := h.patchAll(patches[:n]); done {
+				return err
+			}
+		}
+	}
+	return h.change(shm.NeedRoom, func(w *work, e *shm.Entry, p parts) error { return w.setAttrs(e, p, attrs) })
+}
+
+// patch is a write that may fit in place of the value that it replaces.
+type patch struct {
+	symbol symbol
+	value  *Value
+}
+
+// maxPatches is the most attributes that are written without a transaction.
+const maxPatches = 16
+
+func (h handle) patchScalar(k *key, bits uint64) (done bool, err error) {
+	if h.scope == nil {
+		return false, nil
+	}
+	value := Value{typ: k.typ, fixed: [3]uint64{bits}}
+	return h.patchAll([]patch{{h.scope.g.symbols.recall(&k.memo), &value}})
+}
+
+// patchAll is the quick way to write: one copy and one CAS, with no transaction. It reports false, having done
+// nothing, unless every attribute is there and every value fits.
+func (h handle) patchAll(patches []patch) (done bool, err error) {
+	w := h.scope.work.Load()
+	if w.mode != direct {
+		return false, nil
+	}
+	lane, err := w.seg.Begin(h.object.ref())
+	if err != nil {
+		return true, err
+	}
+	var words [changeWords + maxPatches]uint64
+	var positions [maxPatches]uint16
+	for !done {
+		var r record
+		if r, err = lane.Draft(h.object.birth()); r == nil {
+			break
+		}
+		p, ok := r.parse()
+		if !ok || p.kind() != kindNode && (p.kind() != kindEdge || !w.endsExist(h.identity)) {
+			break
+		}
+		stamp := lww.Stamp{Time: lww.Now(), Agent: w.seg.Self().ID()}
+		for n, patch := range patches {
+			i, found := p.search(patch.symbol)
+			if !found || !p.fits(p.slot(i), patch.value) {
+				lane.Release()
+				return false, nil
+			}
+			p.patch(i, patch.value)
+			stamp = p.slot(i).stamp().Next(stamp.Time, stamp.Agent)
+			positions[n], words[changeWords+n] = uint16(i), uint64(patch.symbol)
+		}
+		for _, i := range positions[:len(patches)] {
+			p.setStamp(int(i), stamp)
+		}
+		words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(p.shape, Changed, len(patches))), h.identity
+		m := words[:changeWords+len(patches)]
+		if done = lane.Publish(stamp.Time, m); done && w.seg.AnyAsleep() {
+			w.g.wake(m)
+		}
+	}
+	lane.Release()
+	return done || err != nil, err
+}
+
+// Remove takes attributes away, all at one instant. If one of them is not there it fails with ErrNotFound.
+func (h handle) Remove(names ...string) error {
+	return h.change(shm.NeedDelete, func(w *work, e *shm.Entry, p parts) error {
+		edits := make([]edit, len(names))
+		for i, name := range names {
+			sym, err := w.g.symbolOf(name, nil)
+			if err != nil {
+				return err
+			}
+			if _, found := p.search(sym); !found {
+				e.Reads = allAttrs
+				return errNoAttr(name)
+			}
+			e.Reads |= sym.bit()
+			edits[i] = edit{symbol: sym, attr: removal}
+		}
+		if len(edits) == 0 {
+			return nil
+		}
+		return w.rewrite(e, p.heading(), p, sortEdits(edits), nil)
+	})
+}
