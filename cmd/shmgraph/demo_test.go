@@ -57,7 +57,7 @@ func TestDemoCollectsCupsUntilInterrupted(t *testing.T) {
 	assert.Regexp(t, `\ndemo-\w+ .* 5 +transient\n`, sh.ok("graphs"))
 
 	rest := running.interrupt()
-	assert.Regexp(t, `base +writes the robot's pose +\d+ +[\d.]+ .s a write`, rest)
+	assert.Regexp(t, `base +writes the robot's pose +\d+ +[\d.]+ .s to write`, rest)
 	assert.NotContains(t, rest, "\x1b")
 	for _, pid := range pids {
 		assert.True(t, hasEnded(pid))

@@ -68,6 +68,8 @@ func TestMistakesInUsageEndWithStatus2(t *testing.T) {
 	sh := newShell(t)
 	for line, want := range map[string]string{
 		"lod":                     "load",
+		"help lod":                "unknown command",
+		"completion csh":          "unknown command",
 		"node ad":                 `unknown command "ad"`,
 		"set base":                "missing ATTR VALUE",
 		"ls base":                 `unexpected argument "base"`,

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/demo"
+	"github.com/shmgraph/shmgraph/graph"
 )
 
 const demoAgentVerb = "demo-agent"
@@ -44,7 +46,8 @@ their own, which goes when they do.`,
 				},
 			})
 			if err != nil {
-				return err
+				err = advise(err, graph.ErrFull, "The demo needs 32 MiB. Free some space, or pick another directory with --dir.")
+				return advise(err, fs.ErrNotExist, createTheDirectory)
 			}
 			return a.print(result, func() {})
 		},

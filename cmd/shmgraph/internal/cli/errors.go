@@ -61,7 +61,10 @@ func exitStatus(cmd *cobra.Command, err error) int {
 	}
 	warn(err.Error())
 	if errors.As(err, new(usageError)) {
-		note("Usage: %s\nRun '%s --help' for examples.", cmd.UseLine(), cmd.CommandPath())
+		if !cmd.HasSubCommands() {
+			note("Usage: %s", cmd.UseLine())
+		}
+		note("Run '%s --help' for examples.", cmd.CommandPath())
 		return statusUsage
 	}
 	if fix := fixFor(err); fix != "" {

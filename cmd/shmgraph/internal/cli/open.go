@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shmgraph/shmgraph/graph"
 )
+
+const createTheDirectory = "Create the directory, or pick another with --dir."
 
 func attach(settings graph.GraphSettings, work func(*graph.Graph) error) error {
 	g, err := graph.Open(settings)
@@ -60,7 +63,7 @@ func (a *app) onGraphOrNew(ctx context.Context, work func(context.Context, *grap
 		return err
 	}
 	if err := a.onScratchGraph(run); err != nil {
-		return err
+		return advise(err, fs.ErrNotExist, createTheDirectory)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/text"
 )
 
 const (
@@ -57,11 +59,12 @@ func (p *progress) draw(ctx context.Context, label string, total int64) {
 				progressbar.OptionSetWriter(os.Stderr),
 				progressbar.OptionSetDescription(label),
 				progressbar.OptionSetWidth(20),
-				progressbar.OptionShowBytes(done > 0),
-				progressbar.OptionUseIECUnits(true),
 				progressbar.OptionSetPredictTime(false),
 				progressbar.OptionSetElapsedTime(true),
 				progressbar.OptionSetSpinnerChangeInterval(0))
+		}
+		if total == unknownSize && done > 0 {
+			bar.Describe(label + " " + text.Size(done))
 		}
 		_ = bar.Set64(done)
 	}

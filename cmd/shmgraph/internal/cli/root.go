@@ -73,7 +73,27 @@ There is no server: each command attaches as one more agent, and leaves.`,
 	addGroup(root, "Files:", a.loadCommand(), a.dumpCommand(), a.saveCommand(), a.restoreCommand())
 	addGroup(root, "Manage:", a.graphsCommand(), a.agentsCommand(), a.statCommand(), a.checkCommand(), a.destroyCommand())
 	root.AddCommand(a.demoAgentCommand())
+	adoptBuiltInCommands(root)
 	return root
+}
+
+// adoptBuiltInCommands gives cobra's help and completion commands examples, and makes them refuse a wrong name.
+func adoptBuiltInCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  shmgraph help edge add"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.Example = "  source <(shmgraph completion bash)"
+			withSubcommands(cmd)
+		}
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

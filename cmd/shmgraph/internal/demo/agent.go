@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,8 @@ import (
 )
 
 const reportPeriod = 100 * time.Millisecond
+
+var errOrphaned = errors.New("the demo has died")
 
 var roles = []string{"base", "camera", "tracker", "planner"}
 
@@ -33,11 +36,11 @@ func RunAgent(ctx context.Context, settings graph.GraphSettings, role string, li
 	if workOf[role] == nil {
 		return fmt.Errorf("unknown role %q: want one of %v", role, roles)
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline) // however it ends, it has ended
-		stop()
+		stop(errOrphaned)
 	}()
 
 	settings.AgentName, settings.MustExist = role, true
@@ -50,10 +53,26 @@ func RunAgent(ctx context.Context, settings graph.GraphSettings, role string, li
 	if err != nil {
 		return err
 	}
-	if err := a.work(ctx); !errors.Is(err, errSprintCalled) {
+	switch err := a.work(ctx); {
+	case errors.Is(context.Cause(ctx), errOrphaned):
+		return outlastDemo(g)
+	case errors.Is(err, errSprintCalled):
+		return a.sprint()
+	default:
 		return ignoreCancel(err)
 	}
-	return a.sprint()
+}
+
+// outlastDemo waits until the killed demo is detached, which can be later than the end of its pipes.
+// The last agent to leave removes the graph's file, and a dying process cannot.
+func outlastDemo(g *graph.Graph) error {
+	for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		agents, err := g.Agents()
+		if err != nil || !slices.ContainsFunc(agents, func(a graph.Agent) bool { return a.Name == demoAgentName }) {
+			return err
+		}
+	}
+	return nil
 }
 
 func newAgent(g *graph.Graph, role string) (*agent, error) {

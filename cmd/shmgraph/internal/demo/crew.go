@@ -42,11 +42,12 @@ func (c *crew) start(role string, argv []string) error {
 	cmd.Stderr = &stderr
 	// In a process group of its own an agent misses the terminal's signals, and leaves in good order instead.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := cmd.StdinPipe()
-	if err != nil {
+	// The agent's lifeline: cmd keeps it open until the agent or this process ends.
+	if _, err := cmd.StdinPipe(); err != nil {
 		return err
 	}
-	cmd.Cancel, cmd.WaitDelay = lifeline.Close, stopGrace
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = stopGrace
 	if err := cmd.Start(); err != nil {
 		return err
 	}

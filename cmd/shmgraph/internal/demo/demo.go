@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	graphSize   = 32 << 20 // half of a container's /dev/shm
-	scenePeriod = 50 * time.Millisecond
+	demoAgentName = "demo"
+	graphSize     = 32 << 20 // half of a container's /dev/shm
+	scenePeriod   = 50 * time.Millisecond
 )
 
 // Options say how to run the demo.
@@ -43,7 +44,7 @@ type Result struct {
 // Run shows the demo on a transient graph of its own. If ctx ends, it ends early and without an error.
 func Run(ctx context.Context, o Options) (Result, error) {
 	name := "demo-" + strings.ToLower(rand.Text()[:8])
-	g, err := graph.Open(graph.GraphSettings{Name: name, Dir: o.Dir, AgentName: "demo", MaxSize: graphSize, Transient: true})
+	g, err := graph.Open(graph.GraphSettings{Name: name, Dir: o.Dir, AgentName: demoAgentName, MaxSize: graphSize, Transient: true})
 	if err != nil {
 		return Result{}, err
 	}

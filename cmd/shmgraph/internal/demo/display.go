@@ -63,7 +63,7 @@ func (d *display) show(m moment, total time.Duration) {
 	if m.elapsed-d.lastTally >= time.Second {
 		d.lastTally = m.elapsed.Truncate(time.Second)
 		poses, frames := m.measurements[posesSeen], m.measurements[framesSeen]
-		d.print(fmt.Sprintf("%5.2f s  -------  %s (%s each), %s (%s each) delivered", m.elapsed.Seconds(),
+		d.print(fmt.Sprintf("%5.2f s  (so far) %s delivered in %s each, %s in %s each", m.elapsed.Seconds(),
 			text.Count(int(poses.Count), "pose"), text.Duration(poses.Median),
 			text.Count(int(frames.Count), "image"), text.Duration(frames.Median)))
 	}

@@ -4,6 +4,7 @@ package text
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -50,7 +51,7 @@ type JSONWriter struct {
 func (w *JSONWriter) Write(p []byte) (int, error) {
 	rest := p
 	if len(w.partial) > 0 {
-		rest = append(w.partial, p...)
+		rest = slices.Concat(w.partial, p)
 	}
 	out := w.escaped[:0]
 	for utf8.FullRune(rest) {
