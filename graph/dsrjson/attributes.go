@@ -76,7 +76,7 @@ func (p *parser) attribute(name string, start int64) (value graph.Value, usable 
 			p.remark(start, "attribute %.80q is skipped: type code %s is not one of 0 to %d", name, excerpt(s.code), len(shapes)-1)
 			return value, false, nil
 		}
-		typ = graph.Type(code) //nolint:gosec // checked just above
+		typ = graph.Type(code)
 	} else {
 		p.remark(start, `attribute %.80q has no "type" and is read as a string`, name)
 	}

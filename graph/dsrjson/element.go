@@ -175,7 +175,7 @@ func (f *floatFormat) append(out []byte, bits uint64) []byte {
 	case bits&^f.sign > f.infinity:
 		return append(strconv.AppendUint(append(out, `"nan(0x`...), bits, 16), `)"`...)
 	case f.bitSize == 32:
-		return jsontext.AppendFloat(out, float64(math.Float32frombits(uint32(bits))), 32) //nolint:gosec // 32 bits wide
+		return jsontext.AppendFloat(out, float64(math.Float32frombits(uint32(bits))), 32)
 	}
 	return jsontext.AppendFloat(out, math.Float64frombits(bits), 64)
 }
@@ -189,7 +189,7 @@ func appendElement(out []byte, t graph.Type, bits uint64) []byte {
 	case graph.Bool:
 		return strconv.AppendBool(out, bits != 0)
 	case graph.Int32:
-		return strconv.AppendInt(out, int64(int32(bits)), 10) //nolint:gosec // two's complement
+		return strconv.AppendInt(out, int64(int32(bits)), 10) // two's complement
 	case graph.Uint64:
 		// In quotes, because most JSON readers round a number above 2^53.
 		return append(strconv.AppendUint(append(out, '"'), bits, 10), '"')

@@ -46,7 +46,7 @@ func (s *source) Read(p []byte) (int, error) {
 	for line := range bytes.Lines(p[:n]) {
 		s.offset += int64(len(line))
 		if line[len(line)-1] == '\n' {
-			s.lines = append(s.lines, uint32(s.offset)) //nolint:gosec // at most MaxFileSize
+			s.lines = append(s.lines, uint32(s.offset)) // at most MaxFileSize
 		}
 	}
 	return n, err
@@ -57,7 +57,7 @@ type lineIndex []uint32
 
 // locate counts from 1, and columns in bytes.
 func (starts lineIndex) locate(offset int64) string {
-	before, _ := slices.BinarySearch(starts, uint32(offset+1)) //nolint:gosec // at most MaxFileSize
+	before, _ := slices.BinarySearch(starts, uint32(offset+1)) // at most MaxFileSize
 	if before > 0 {
 		offset -= int64(starts[before-1])
 	}

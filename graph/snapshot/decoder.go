@@ -146,7 +146,7 @@ func (d *decoder) attrs() []graph.Attr {
 }
 
 func (d *decoder) stamp() lww.Stamp {
-	stamp := lww.Stamp{Time: int64(d.uint64()), Agent: d.uint32()} //nolint:gosec // two's complement
+	stamp := lww.Stamp{Time: int64(d.uint64()), Agent: d.uint32()} // two's complement
 	if !d.isSameBoot {
 		stamp.Time = 0 // the monotonic clock has restarted since
 	}

@@ -78,7 +78,7 @@ func (e *encoder) finish() (Summary, error) {
 }
 
 func (e *encoder) stamp(s lww.Stamp) {
-	e.uint64(uint64(s.Time)) //nolint:gosec // two's complement
+	e.uint64(uint64(s.Time)) // two's complement
 	e.uint32(s.Agent)
 }
 
@@ -87,7 +87,7 @@ func (e *encoder) text(s string) {
 	e.bytes(append(e.out.AvailableBuffer(), s...))
 }
 
-func (e *encoder) length(n int) { e.uint32(uint32(n)) } //nolint:gosec // the graph's limits are far lower
+func (e *encoder) length(n int) { e.uint32(uint32(n)) } // the graph's limits are far lower
 
 func (e *encoder) uint8(n uint8) { e.bytes(append(e.out.AvailableBuffer(), n)) }
 

@@ -65,7 +65,7 @@ func writeDraft(path string, write func(io.Writer) error) (err error) {
 	file, err := os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, fileMode)
 	isNameless := err == nil
 	if !isNameless {
-		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode); err != nil { //nolint:gosec // the caller's own directory
+		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode); err != nil {
 			return err
 		}
 	}

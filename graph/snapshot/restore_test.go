@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -157,6 +158,35 @@ func TestGraphThatIsNotEmptyNeedsReplace(t *testing.T) {
 	}
 	_, err = balance.Get(old)
 	assert.ErrorIs(t, err, graph.ErrNotFound)
+}
+
+func TestOnlyOneOfTwoRestoresFindsTheGraphEmpty(t *testing.T) {
+	bank, _ := openBank(t)
+	files := [][]byte{written(t, bank), written(t, otherThanBank(t))}
+	for range 10 {
+		settings, results := graphtest.Settings(t), make(chan error)
+		agents := []*graph.Graph{graphtest.Attach(t, settings), graphtest.Attach(t, settings)}
+		for i, agent := range agents {
+			go func() {
+				_, err := snapshot.Restore(agent, bytes.NewReader(files[i]), false)
+				results <- err
+			}()
+		}
+		first, second := <-results, <-results
+		require.ErrorIs(t, errors.Join(first, second), graph.ErrExists)
+		require.True(t, first == nil || second == nil)
+	}
+}
+
+// otherThanBank has as many nodes as the bank, but none of its ids or names.
+func otherThanBank(t *testing.T) *graph.Graph {
+	t.Helper()
+	g := graphtest.Open(t)
+	for i := range uint64(accounts) {
+		_, err := g.InsertNodeWithID(math.MaxUint64-i, fmt.Sprint("other", i), "other")
+		require.NoError(t, err)
+	}
+	return g
 }
 
 func TestReplacementThatDoesNotFitChangesNothing(t *testing.T) {
