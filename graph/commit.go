@@ -87,64 +87,72 @@ func (w *work) Rebase(e *shm.Entry, current []uint64) bool {
 	return ok && w.rewrite(e, mine.heading(), now, edits, attrs) == nil
 }
 
+// touched is a node or an edge that the transaction has inserted, changed or deleted.
+type touched struct {
+	entry *shm.Entry
+	event EventKind
+	kind  kind
+}
+
+func livingKind(r record) kind {
+	if len(r) != 0 && shape(r[0]).kind() <= kindEdge {
+		return shape(r[0]).kind()
+	}
+	return 0
+}
+
 // Seal stamps what the transaction has written, and describes it for watchers.
 func (w *work) Seal() (int64, []uint64) {
-	entries, structureTime := w.txn.Entries(), w.seg.Counter(lastStructureTime)
-	stamp := lww.Stamp{Time: int64(structureTime.Load() & (uncommitted >> 1))}.Next(lww.Now(), w.seg.Self().ID())
+	w.touched, w.message = w.touched[:0], w.message[:0]
 	structural := false
-	for _, e := range entries {
-		if before, after := livingParts(e); before.words != nil && after.words != nil {
-			pairAttrs(before, after, func(_ symbol, i, j int) bool {
-				if i >= 0 && (j < 0 || after.slot(j).pending()) {
-					stamp = before.slot(i).stamp().Next(stamp.Time, stamp.Agent)
-				}
-				return true
-			})
-		} else if before.words != nil || after.words != nil {
-			structural = true
+	for _, e := range w.txn.Entries() {
+		switch before, after := livingKind(e.Base), livingKind(e.Words); {
+		case !e.Dirty() || before|after == 0:
+		case before == after:
+			w.touched = append(w.touched, touched{e, Changed, after})
+		case before == 0:
+			w.touched, structural = append(w.touched, touched{e, Inserted, after}), true
+		default:
+			w.touched, structural = append(w.touched, touched{e, Deleted, before}), true
 		}
 	}
+	// Deletes go first, edges before nodes, so that a watcher's copy is a graph after every event.
+	for k := kindEdge; structural && k >= kindNode; k-- {
+		for _, t := range w.touched {
+			if t.event == Deleted && t.kind == k {
+				w.describeDelete(t.entry)
+			}
+		}
+	}
+	last := int64(w.seg.Counter(lastStructureTime).Load() % (uncommitted / 2))
+	for _, t := range w.touched {
+		if w.txn.ShowProgress(); t.event == Inserted {
+			w.describeInsert(t.entry)
+		} else if t.event == Changed {
+			last = max(last, w.describeChange(t.entry))
+		}
+	}
+
+	stamp := lww.Stamp{Time: last}.Next(lww.Now(), w.g.agentID)
 	if structural {
 		w.seg.RaiseCounter(lastStructureTime, uint64(stamp.Time))
 	}
-
-	// Deletes go first, edges before nodes, so that a watcher's copy is a graph after every event.
-	w.message = w.message[:0]
-	for _, k := range [...]kind{kindEdge, kindNode} {
-		for i := 0; structural && i < len(entries); i++ {
-			if before, after := livingParts(entries[i]); before.kind() == k && after.words == nil {
-				w.describe(entries[i], before, after)
+	for _, t := range w.touched {
+		w.txn.ShowProgress()
+		slots := living(t.entry.Words).slots()
+		for at := 1; at < len(slots); at += 2 {
+			if (slot{time: slots[at]}).pending() {
+				slots.setStamp(at-1, stamp)
 			}
 		}
 	}
-	for _, e := range entries {
-		before, after := livingParts(e)
-		if after.words == nil {
-			continue
-		}
-		w.describe(e, before, after)
-		for i := range after.count() {
-			if after.slot(i).pending() {
-				after.setStamp(i, stamp)
-			}
-		}
-	}
+	clear(w.touched)
 	return stamp.Time, w.message
 }
 
-// livingParts returns a dirty entry's records before and after, each only if it is a node or an edge.
-func livingParts(e *shm.Entry) (before, after parts) {
-	if e.Dirty() {
-		before, after = living(e.Base), living(e.Words)
-	}
-	return before, after
-}
-
+// living returns a record's parts if it is a node or an edge, and else none.
 func living(r record) parts {
-	if len(r) == 0 || shape(r[0]).kind() > kindEdge {
-		return parts{}
-	}
-	if p, ok := r.parse(); ok {
+	if p, ok := r.parse(); ok && p.kind() <= kindEdge {
 		return p
 	}
 	return parts{}

@@ -15,6 +15,7 @@ type Graph struct {
 	scope
 	seg      *shm.Segment
 	name     string
+	agentID  uint32
 	roots    [shm.Roots]shm.Ref
 	direct   work // stands where a transaction would, for calls outside any
 	symbols  symbolTable
@@ -30,7 +31,7 @@ type Graph struct {
 
 // The segment's counters.
 const (
-	lastNodeID        = iota
+	automaticIDs      = iota
 	lastStructureTime // orders inserts and deletes strictly, however coarse the clock is
 )
 
@@ -53,7 +54,7 @@ func Open(settings GraphSettings) (*Graph, error) {
 }
 
 func newGraph(seg *shm.Segment) *Graph {
-	g := &Graph{seg: seg, roots: seg.Roots(), watchers: map[*Watcher]struct{}{}}
+	g := &Graph{seg: seg, agentID: seg.Self().ID(), roots: seg.Roots(), watchers: map[*Watcher]struct{}{}}
 	g.symbols.init()
 	g.direct.g, g.direct.seg = g, seg
 	g.g = g
@@ -103,7 +104,7 @@ func (g *Graph) Name() string { return g.name }
 func (g *Graph) Path() string { return g.seg.Path() }
 
 // AgentID returns the id with which this agent's writes are stamped.
-func (g *Graph) AgentID() uint32 { return g.seg.Self().ID() }
+func (g *Graph) AgentID() uint32 { return g.agentID }
 
 // Strategy returns the graph's merge rule.
 func (g *Graph) Strategy() Strategy { return Strategy(g.seg.Strategy()) }

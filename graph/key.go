@@ -42,7 +42,7 @@ func (k Key[T]) Is(v T) Attr {
 // Get returns the attribute's value. A string or slice is the caller's own copy; see also Append and Pin.
 func (k Key[T]) Get(o Object) (v T, err error) {
 	h := handleOf(o)
-	if shm.SizeOf[T]() <= 8 && k.key != nil {
+	if shm.SizeOf[T]() <= 8 && k.key != nil && h.scope != nil {
 		if bits, ok := h.peekScalar(k.key); ok {
 			return shm.FromBits[T](bits), nil
 		}
@@ -57,7 +57,7 @@ func (k Key[T]) Get(o Object) (v T, err error) {
 // Set writes the attribute, and adds it if need be.
 func (k Key[T]) Set(o Object, v T) error {
 	h := handleOf(o)
-	if shm.SizeOf[T]() <= 8 && k.key != nil {
+	if shm.SizeOf[T]() <= 8 && k.key != nil && h.scope != nil {
 		if done, err := h.patchScalar(k.key, shm.ToBits(v)); done {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/shmgraph/shmgraph/shm"
@@ -43,7 +44,7 @@ func (q *wanted) matches(p parts) bool {
 	case p.kind() != q.kind:
 		return false
 	case q.index == nodesByName || q.index == symbolsByName:
-		return string(p.name()) == q.name
+		return p.isNamed(q.name)
 	default:
 		return p.identity() == q.identity && (q.index != edgesByKey || p.typ() == q.typ)
 	}
@@ -96,7 +97,17 @@ func (w *work) find(q *wanted) (h handle, found bool, err error) {
 
 // NodeByName returns the node with this name, or ErrNotFound.
 func (s *scope) NodeByName(name string) (Node, error) {
-	w, q := s.work.Load(), wantName(nodesByName, kindNode, name)
+	w, l := s.work.Load(), listing{nodesByName, hashName(name)}
+	// This is find's first step, spelt out for the call that agents make most.
+	if ref := shm.Ref(w.g.recent.entry(l).Load()); w.mode == direct && ref != 0 {
+		r, birth, seen := w.seg.Peek(ref)
+		if p, ok := record(r).parse(); ok && p.kind() == kindNode && p.isNamed(name) {
+			if h := (handle{s, newObject(ref, birth), p.identity(), p.shape & handleShape}); seen.Unchanged() {
+				return Node{h}, nil
+			}
+		}
+	}
+	q := wanted{listing: l, kind: kindNode, name: name}
 	h, found, err := w.find(&q)
 	if !found && err == nil {
 		err = fmt.Errorf("node %s: %w", quote(name), ErrNotFound)
@@ -161,9 +172,8 @@ func (s *scope) each(ix index, keys span, visit func(handle) bool) error {
 		if err != nil {
 			return err
 		}
-		for _, key := range buffer[:n] {
-			h, found, err := s.listed(ix, key)
-			if err != nil || found && !visit(h) {
+		for batch := range slices.Chunk(buffer[:n], glimpseBatch) {
+			if more, err := s.visitBatch(ix, batch, visit); !more {
 				return err
 			}
 		}
@@ -172,6 +182,27 @@ func (s *scope) each(ix index, keys span, visit func(handle) bool) error {
 		}
 		keys.first = last + 1
 	}
+}
+
+const glimpseBatch = 20
+
+func (s *scope) visitBatch(ix index, keys []uint64, visit func(handle) bool) (more bool, err error) {
+	var glimpses [glimpseBatch]shm.Glimpse
+	if w := s.work.Load(); w.mode == direct && (ix == nodesByType || w.isEmpty(dyingNodes)) {
+		w.seg.Glimpses(keys, glimpses[:])
+	}
+	for i, key := range keys {
+		g := &glimpses[i]
+		h := handle{s, newObject(shm.Ref(key), g.Birth), g.Second, shape(g.First) & handleShape}
+		found := g.Whole && h.groupIn(ix) == key>>32
+		if !found {
+			h, found, err = s.listed(ix, key)
+		}
+		if err != nil || found && !visit(h) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // listed returns the object that a key of an index names, if it is still there and still belongs under that key.

@@ -33,13 +33,12 @@ func changeShape(s shape, event EventKind, attrs int) shape {
 
 func (c *change) event() EventKind { return EventKind(c.shape >> 52) }
 
-// next takes the first change off a message, and reports false if there is none.
-func (m *message) next(c *change) bool {
-	words := *m
-	if len(words) < changeWords {
-		return false
+// first returns the first change of a message and the rest, or false if there is none.
+func (m message) first() (c change, rest message, ok bool) {
+	if len(m) < changeWords {
+		return c, nil, false
 	}
-	c.object, c.shape, c.identity = object(words[0]), shape(words[1]), words[2]
+	c.object, c.shape, c.identity = object(m[0]), shape(m[1]), m[2]
 	attrsEnd := changeWords + c.shape.count()
 	end := attrsEnd
 	if c.event() == Inserted && c.shape.kind() == kindEdge {
@@ -47,77 +46,88 @@ func (m *message) next(c *change) bool {
 	} else if c.event() == Inserted {
 		end += wordsFor(c.shape.nameLength())
 	}
-	if end > len(words) {
+	if end > len(m) {
+		return c, nil, false
+	}
+	c.attrs, c.extra = m[changeWords:attrsEnd], m[attrsEnd:end]
+	return c, m[end:], true
+}
+
+// beginChange adds the start of a change to the message. It reports false if that is already too long to be sent.
+func (w *work) beginChange(e *shm.Entry, p parts, event EventKind, attrs int) bool {
+	if len(w.message) > shm.MaxMessageWords || p.words == nil {
 		return false
 	}
-	c.attrs, c.extra, *m = words[changeWords:attrsEnd], words[attrsEnd:end], words[end:]
+	w.message = append(w.message, uint64(newObject(e.Ref, e.Birth)), uint64(changeShape(p.shape, event, attrs)), p.identity())
 	return true
 }
 
-// describe adds to the message what the transaction has done to a node or an edge.
-func (w *work) describe(e *shm.Entry, before, after parts) {
-	if len(w.message) > shm.MaxMessageWords {
-		return
-	}
-	event, p, start := Changed, after, len(w.message)
-	switch {
-	case before.words == nil:
-		event = Inserted
-	case after.words == nil && e.Words != nil:
-		// Watchers take a dying node's edges as deleted with it, and are not told as they are cleared away.
-		event, p = Deleted, before
+// describeDelete says nothing of a dying node's edges, which watchers take as deleted with it.
+func (w *work) describeDelete(e *shm.Entry) {
+	p := living(e.Base)
+	if e.Words != nil {
 		p.shape = p.withKind(kindDying)
-	case after.words == nil:
-		event, p = Deleted, before
 	}
-	var fromID, toID uint64
-	if p.kind() == kindEdge && event != Changed {
+	if !w.clearing {
+		w.beginChange(e, p, Deleted, 0)
+	}
+}
+
+func (w *work) describeInsert(e *shm.Entry) {
+	p := living(e.Words)
+	var ids [2]uint64
+	if p.kind() == kindEdge && len(w.message) <= shm.MaxMessageWords {
 		from, to := p.ends()
-		var okFrom, okTo bool
-		fromID, okFrom = w.watchedID(from, event)
-		if toID, okTo = w.watchedID(to, event); !okFrom || !okTo {
-			return
+		for i, end := range [...]shm.Ref{from, to} {
+			node := w.txn.Find(end)
+			if node == nil || livingKind(node.Words) != kindNode {
+				return // the transaction has left it dying
+			}
+			ids[i] = node.Words[1]
 		}
 	}
-	m := append(w.message, uint64(newObject(e.Ref, e.Birth)), 0, p.identity())
-	if event != Deleted {
-		pairAttrs(before, after, func(sym symbol, i, j int) bool {
+	if !w.beginChange(e, p, Inserted, p.count()) {
+		return
+	}
+	m, slots := w.message, p.slots()
+	for at := 0; at < len(slots); at += 2 {
+		m = append(m, uint64(slot{key: slots[at]}.symbol()))
+	}
+	if p.kind() == kindEdge {
+		w.message = append(m, ids[0], ids[1])
+	} else {
+		w.message = append(m, p.words[p.nameStart():p.nameEnd()]...)
+	}
+}
+
+// describeChange also returns the latest time among the attributes that are replaced or removed.
+func (w *work) describeChange(e *shm.Entry) (last int64) {
+	p, start := living(e.Words), len(w.message)
+	sent := w.beginChange(e, p, Changed, 0)
+	m, slots := w.message, p.slots()
+	for at := 1; at < len(slots); at += 2 {
+		if s := (slot{slots[at-1], slots[at]}); s.pending() {
+			m, last = append(m, uint64(s.symbol())), max(last, s.lastTime())
+		}
+	}
+	if w.removed {
+		before := living(e.Base)
+		pairAttrs(before, p, func(sym symbol, i, j int) bool {
 			if j < 0 {
 				m = append(m, uint64(sym)|attrRemoved)
-			} else if i < 0 || after.slot(j).pending() {
-				m = append(m, uint64(sym))
+			}
+			if i >= 0 {
+				last = max(last, before.slot(i).lastTime())
 			}
 			return true
 		})
 	}
-	attrs := len(m) - start - changeWords
-	m[start+1] = uint64(changeShape(p.shape, event, attrs))
-	switch {
-	case event == Changed && attrs == 0:
-		m = m[:start]
-	case event == Inserted && p.kind() == kindEdge:
-		m = append(m, fromID, toID)
-	case event == Inserted:
-		m = append(m, p.words[p.nameStart():p.nameEnd()]...)
+	if attrs := len(m) - start - changeWords; sent && attrs > 0 {
+		m[start+1], w.message = uint64(changeShape(p.shape, Changed, attrs)), m
+	} else {
+		w.message = m[:start]
 	}
-	w.message = m
-}
-
-// watchedID returns the id of a node at the end of an edge that the transaction has inserted or deleted,
-// and false if watchers count the edge as gone with that node.
-func (w *work) watchedID(node shm.Ref, event EventKind) (uint64, bool) {
-	e := w.txn.Find(node)
-	if e == nil {
-		return 0, event == Deleted
-	}
-	r := e.Words
-	if event == Deleted {
-		r = e.Base
-	}
-	if p := living(r); p.words != nil {
-		return p.identity(), true
-	}
-	return 0, false
+	return last
 }
 
 // The dimensions of a shm.Interest.
@@ -136,7 +146,7 @@ func (g *Graph) wake(m message) {
 	}
 	nodes, types, attrs := make([]uint32, 0, 32), make([]uint32, 0, 16), make([]uint32, 0, 32)
 	structural := false
-	for c := (change{}); m.next(&c); {
+	for c, rest, ok := m.first(); ok; c, rest, ok = rest.first() {
 		switch c.shape.kind() {
 		case kindDying:
 			g.seg.WakeAll()

@@ -56,6 +56,9 @@ func (h handle) finishCopy(attrs []Attr) (string, error) {
 	return name[0], nil
 }
 
+// firstAutomaticID is above the small ids that people write in files, so that those still load.
+const firstAutomaticID = 1_000_000
+
 // maxCountedID is the highest id that the automatic ones are kept above. DSR's own ids are higher still,
 // and following them would make every later id unreadable.
 const maxCountedID = 1 << 40
@@ -89,7 +92,7 @@ func (s *scope) insertNode(id uint64, automatic bool, name, typ string, attrs []
 		}
 		for taken := true; taken; {
 			if automatic {
-				id = w.seg.Counter(lastNodeID).Add(1)
+				id = firstAutomaticID + w.seg.Counter(automaticIDs).Add(1) - 1
 			}
 			q = wantID(id)
 			if _, taken, err = w.search(&q); err != nil {
@@ -98,8 +101,8 @@ func (s *scope) insertNode(id uint64, automatic bool, name, typ string, attrs []
 				return fmt.Errorf("node with id %d: %w", id, ErrExists)
 			}
 		}
-		if !automatic && id <= maxCountedID {
-			w.seg.RaiseCounter(lastNodeID, id)
+		if !automatic && id >= firstAutomaticID && id <= maxCountedID {
+			w.seg.RaiseCounter(automaticIDs, id-firstAutomaticID+1)
 		}
 		shape := newShape(kindNode, sym, len(name))
 		e, err := w.create(heading{shape: shape, identity: id, name: shm.StringBytes(name)}, attrs)

@@ -11,38 +11,35 @@ import (
 // peekScalar is the quick way to read a value of at most 8 bytes. If anything is unusual it reports false,
 // and leaves the explanation to get.
 func (h handle) peekScalar(k *key) (bits uint64, ok bool) {
-	if h.scope == nil {
-		return 0, false
-	}
 	w := h.scope.work.Load()
 	sym := w.g.symbols.recall(&k.memo)
-	if sym == 0 {
-		return 0, false
-	}
 	var r record
 	var birth uint32
 	var seen shm.Seen
 	if w.mode == direct {
 		r, birth, seen = w.seg.Peek(h.object.ref())
-	} else {
+	} else if sym != 0 {
 		r, birth, seen = w.peek(h.object.ref(), sym.bit())
 	}
-	p, ok := r.parse()
-	if !ok || birth != h.object.birth() || p.kind() != kindNode && (p.kind() != kindEdge || !w.endsExist(h.identity)) {
+	// A dying node has no attributes, and no other kind has this birth.
+	at := r.guess(sym)
+	if at == 0 {
+		at = r.locate(sym)
+	}
+	if at == 0 || birth != h.object.birth() {
 		return 0, false
 	}
-	i, found := p.search(sym)
-	if !found {
-		return 0, false
-	}
-	s := p.slot(i)
+	s := slot{r[at], r[at+1]}
 	if bits = s.key; !k.typ.isShort() {
 		if s.offset() >= len(r) {
 			return 0, false
 		}
 		bits = r[s.offset()]
 	}
-	return bits, s.typ() == k.typ && seen.Unchanged() && (w.mode != updating || w.txn.Validate() == nil)
+	if s.typ() != k.typ || h.shape.kind() == kindEdge && !w.endsExist(h.identity) {
+		return 0, false
+	}
+	return bits, seen.Unchanged() && (w.mode != updating || w.txn.Validate() == nil)
 }
 
 // readField is read for one attribute.

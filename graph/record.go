@@ -11,7 +11,7 @@ import (
 //	word 1    identity: a node's id, an edge's two Refs, or a symbol's number
 //	          two words for each attribute, in the order of their symbols:
 //	            symbol (20), author (12), and the value if it is short, else its offset (23) and size (9)
-//	            time (60), type (4)
+//	            pending (1), time (59), type (4)
 //	          the name, padded with zeroes
 //	          the owner's Holder, if the node is owned
 //	          the other values, each padded with zeroes; for a blob, its Addr (32) and size (32)
@@ -33,7 +33,7 @@ type shape uint64
 
 const (
 	flagOwned shape = 1 << 52
-	flagBlobs shape = 1 << 53
+	flagBlobs shape = shm.BlobsFlag
 
 	fixedWords = 2
 	// maxInline keeps a covariance in the record, and anything that would slow its neighbours' writes out.
@@ -41,8 +41,9 @@ const (
 	sizeBits  = 9
 	blobSize  = 1<<sizeBits - 1
 
-	// uncommitted is the time of an attribute that a transaction has written.
-	uncommitted = 1<<60 - 1
+	// uncommitted, added to the time that it had, marks an attribute that a transaction has written.
+	// The times below it last for 18 years from boot.
+	uncommitted = 1 << 59
 )
 
 func newShape(k kind, typ symbol, nameLength int) shape {
@@ -84,8 +85,10 @@ func joinEnds(from, to shm.Ref) uint64         { return uint64(from)<<32 | uint6
 func splitEnds(ends uint64) (from, to shm.Ref) { return shm.Ref(ends >> 32), shm.Ref(ends) }
 
 func (p parts) name() []byte {
-	return shm.Cast[byte](p.words[p.nameStart():p.nameEnd()])[:p.nameLength()]
+	return shm.WordBytes(p.words[p.nameStart():])[:p.nameLength()]
 }
+
+func (p parts) isNamed(name string) bool { return string(p.name()) == name }
 
 func (p parts) owner() shm.Holder {
 	if p.shape&flagOwned == 0 {
@@ -97,14 +100,22 @@ func (p parts) owner() shm.Holder {
 // slot is the two words of an attribute.
 type slot struct{ key, time uint64 }
 
+func (p parts) slots() record {
+	if p.words == nil {
+		return nil
+	}
+	return p.words[fixedWords:p.nameStart()]
+}
+
 func (p parts) slot(i int) slot { return slot{p.words[fixedWords+2*i], p.words[fixedWords+2*i+1]} }
 
-func (s slot) symbol() symbol { return symbol(s.key >> 44) }
-func (s slot) typ() Type      { return Type(s.time & 15) }
-func (s slot) offset() int    { return int(uint32(s.key) >> sizeBits) }
-func (s slot) size() int      { return int(s.key & blobSize) }
-func (s slot) pending() bool  { return s.time>>4 == uncommitted }
-func (s slot) isBlob() bool   { return !s.typ().isShort() && s.size() == blobSize }
+func (s slot) symbol() symbol  { return symbol(s.key >> 44) }
+func (s slot) typ() Type       { return Type(s.time & 15) }
+func (s slot) offset() int     { return int(uint32(s.key) >> sizeBits) }
+func (s slot) size() int       { return int(s.key & blobSize) }
+func (s slot) pending() bool   { return s.time>>4 >= uncommitted }
+func (s slot) lastTime() int64 { return int64(s.time >> 4 &^ uncommitted) }
+func (s slot) isBlob() bool    { return !s.typ().isShort() && s.size() == blobSize }
 
 func (s slot) stamp() lww.Stamp {
 	stamp := lww.Stamp{Time: int64(s.time >> 4), Agent: uint32(s.key >> 32 & shm.MaxAgentID)}
@@ -126,29 +137,52 @@ func (s slot) valueWords() int {
 	}
 }
 
-func (p parts) setStamp(i int, stamp lww.Stamp) {
-	words := p.words[fixedWords+2*i:][:2]
-	words[0] = words[0]&^(shm.MaxAgentID<<32) | uint64(stamp.Agent)<<32
-	words[1] = uint64(stamp.Time)<<4 | words[1]&15
+// setStamp stamps the attribute whose slot is at this word.
+func (r record) setStamp(at int, stamp lww.Stamp) {
+	r[at+1] = uint64(stamp.Time)<<4 | r[at+1]&15
+	r[at] = r[at]&^(shm.MaxAgentID<<32) | uint64(stamp.Agent)<<32
 }
 
-// search returns the position of an attribute, or where it would go.
+func (p parts) setStamp(i int, stamp lww.Stamp) { p.words.setStamp(fixedWords+2*i, stamp) }
+
+// guess returns where in a record an attribute's slot is if the symbols up to it have no gaps, as with attributes
+// that were first used together, or else 0.
+func (r record) guess(sym symbol) int {
+	if len(r) > fixedWords {
+		i := uint64(sym) - r[fixedWords]>>44
+		if at := fixedWords + 2*i; i < r[0]>>16&0xffff && at+1 < uint64(len(r)) && symbol(r[at]>>44) == sym {
+			return int(at)
+		}
+	}
+	return 0
+}
+
+// locate returns where in a record an attribute's slot is, or 0.
+func (r record) locate(sym symbol) int {
+	if p, ok := r.parse(); ok {
+		if i, found := p.search(sym); found {
+			return fixedWords + 2*i
+		}
+	}
+	return 0
+}
+
+// search returns the position of an attribute.
 func (p parts) search(sym symbol) (i int, found bool) {
-	slots, least := p.words[fixedWords:p.nameStart()], uint64(sym)<<44
-	n := len(slots) / 2
-	for n > 8 {
+	slots, least := p.slots(), uint64(sym)<<44
+	for n := len(slots) / 2; n > 12; {
 		half := n / 2
 		if slots[2*(i+half)] < least {
 			i += half
 		}
 		n -= half
 	}
-	for at := 2 * i; at < len(slots); at += 2 {
+	for at := uint(2 * i); at < uint(len(slots)); at += 2 {
 		if key := slots[at]; key >= least {
-			return at / 2, symbol(key>>44) == sym
+			return int(at / 2), symbol(key>>44) == sym
 		}
 	}
-	return len(slots) / 2, false
+	return 0, false
 }
 
 // field is an attribute in place.
@@ -188,7 +222,7 @@ func (f field) bytes() int {
 func (f field) blob() shm.Addr { return shm.Addr(f.stored[0] >> 32) }
 
 // inline returns the bytes of a value that is not a blob.
-func (f field) inline() []byte { return shm.Cast[byte](f.stored)[:f.bytes()] }
+func (f field) inline() []byte { return shm.WordBytes(f.stored)[:f.bytes()] }
 
 func blobsOf(words []uint64, into []shm.Addr) []shm.Addr {
 	if len(words) == 0 || shape(words[0])&flagBlobs == 0 {
@@ -223,6 +257,29 @@ func (p parts) patch(i int, v *Value) {
 	putValue(p.words[s.offset():][:wordsFor(v.size())], v)
 }
 
+// patchScalar overwrites an attribute of at most 8 bytes, and returns where its slot is, or 0 if there is none
+// of that type.
+func (r record) patchScalar(sym symbol, typ Type, bits uint64) int {
+	at := r.guess(sym)
+	if at == 0 {
+		at = r.locate(sym)
+	}
+	if at == 0 {
+		return 0
+	}
+	switch s := (slot{r[at], r[at+1]}); {
+	case s.typ() != typ:
+		return 0
+	case typ.isShort():
+		r[at] = s.key&^(1<<32-1) | bits
+	case s.offset() > at+1 && s.offset() < len(r):
+		r[s.offset()] = bits
+	default:
+		return 0
+	}
+	return at
+}
+
 func putValue(words []uint64, v *Value) {
 	if v.typ.isList() {
 		putBytes(words, v.list)
@@ -236,6 +293,6 @@ func putValue(words []uint64, v *Value) {
 func putBytes(words []uint64, raw []byte) {
 	if len(words) != 0 {
 		words[len(words)-1] = 0
-		copy(shm.Cast[byte](words), raw)
+		copy(shm.WordBytes(words), raw)
 	}
 }

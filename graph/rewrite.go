@@ -118,14 +118,20 @@ func (w *work) compose(h heading, old parts, edits []edit, attrs []Attr) (record
 				out = append(out, f.stored...)
 			}
 		} else {
-			e := edits[0]
+			e, replaced := edits[0], slot{}
 			if edits = edits[1:]; i < old.count() && old.slot(i).symbol() == e.symbol {
+				replaced = old.slot(i)
 				i++
 			}
 			if e.attr == removal {
+				w.removed = true
 				continue
 			}
-			next, out = w.appendAttr(out, e, &attrs[e.attr], old.words == nil)
+			a, stamp := &attrs[e.attr], w.pendingStamp(replaced)
+			if a.restored && old.words == nil {
+				stamp = lww.Stamp{Time: max(min(a.stamp.Time, lww.Now()), 0), Agent: a.stamp.Agent}
+			}
+			next, out = appendAttr(out, e, &a.value, stamp)
 		}
 		if at == s.nameStart() {
 			return nil, errBadAttrs
@@ -145,11 +151,7 @@ func (w *work) compose(h heading, old parts, edits []edit, attrs []Attr) (record
 var errBadAttrs = shm.Damaged("a record has malformed attributes")
 
 // appendAttr returns the slot of a new attribute, and appends its value unless that is short.
-func (w *work) appendAttr(out record, e edit, a *Attr, mayRestore bool) (slot, record) {
-	stamp, v := w.pendingStamp(), &a.value
-	if a.restored && mayRestore {
-		stamp = lww.Stamp{Time: max(min(a.stamp.Time, lww.Now()), 0), Agent: a.stamp.Agent}
-	}
+func appendAttr(out record, e edit, v *Value, stamp lww.Stamp) (slot, record) {
 	s, start := slot{uint64(e.symbol)<<44 | uint64(stamp.Agent)<<32, uint64(stamp.Time)<<4 | uint64(v.typ)}, len(out)
 	switch size := v.size(); {
 	case v.typ.isShort():
@@ -165,8 +167,9 @@ func (w *work) appendAttr(out record, e edit, a *Attr, mayRestore bool) (slot, r
 	return s, out
 }
 
-func (w *work) pendingStamp() lww.Stamp {
-	return lww.Stamp{Time: uncommitted, Agent: w.seg.Self().ID()}
+// pendingStamp is for a write that replaces an attribute, or the zero slot, until it is committed.
+func (w *work) pendingStamp(replaced slot) lww.Stamp {
+	return lww.Stamp{Time: uncommitted | replaced.lastTime(), Agent: w.g.agentID}
 }
 
 // rewrite gives an entry another heading and edits its attributes. On an error it has changed nothing.
@@ -226,7 +229,7 @@ func (w *work) setAttrs(e *shm.Entry, p parts, attrs []Attr) error {
 	for _, edit := range edits {
 		i, _ := p.search(edit.symbol)
 		p.patch(i, &attrs[edit.attr].value)
-		p.setStamp(i, w.pendingStamp())
+		p.setStamp(i, w.pendingStamp(p.slot(i)))
 	}
 	return nil
 }

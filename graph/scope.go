@@ -32,6 +32,10 @@ type work struct {
 	snapshot shm.Snapshot
 	txn      shm.Tx
 	doomed   bool // a node has been left dying
+	clearing bool // the edges of one are being cleared away
+	removed  bool // an attribute has been removed
+	touched  []touched
+	leaves   [indexCount]leafHint
 	edits    []edit
 	scratch  record
 	message  message
@@ -43,7 +47,7 @@ func (g *Graph) takeWork(m mode) *work {
 		w = &work{g: g, seg: g.seg}
 		w.txn.Init(g.seg, w)
 	}
-	w.mode, w.doomed = m, false
+	w.mode, w.doomed, w.clearing, w.removed = m, false, false, false
 	return w
 }
 

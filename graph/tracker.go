@@ -157,7 +157,7 @@ func (t *tracker) refill() error {
 		messages, t.lapped = t.feed.Read()
 		for i := range messages {
 			if m := &messages[i]; m.Epoch > t.epoch {
-				for words, c := message(m.Words), (change{}); words.next(&c); {
+				for c, rest, ok := message(m.Words).first(); ok; c, rest, ok = rest.first() {
 					t.apply(&c, lww.Stamp{Time: m.Time, Agent: m.Author})
 				}
 			}

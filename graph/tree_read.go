@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/shmgraph/shmgraph/shm"
@@ -39,34 +40,31 @@ func (p page) holds(ix index, level int, key uint64) bool {
 		return false
 	}
 	n := len(p) - pageHeaderWords
-	return level == 0 && n <= 2*maxLeafKeys || level > 0 && level <= maxLevel && n >= 2 && n%2 == 0
+	return level == 0 && n <= len(keyBuffer{}) || level > 0 && level <= maxLevel && n >= 2 && n%2 == 0
 }
 
-// rank returns how many of the sorted items, each of 1<<shift words, begin with a key below this one.
+// rank returns the offset of the first of the sorted items, each of step words, that begins with this key or more.
 // It has no branch that depends on the keys, since hashes make those unpredictable.
-func rank(items []uint64, shift uint, key uint64) int {
-	n, at := len(items)>>(shift&1), 0
-	if n == 0 {
-		return 0
-	}
-	for n > 1 {
-		half := n >> 1
-		_, below := bits.Sub64(items[(at+half-1)<<(shift&1)], key, 0)
-		at += half & -int(below)
+func rank(items []uint64, step uint, key uint64) uint {
+	at, n := uint(0), uint(len(items))
+	for n > step {
+		half := n >> 1 & -step
+		_, below := bits.Sub64(items[at+half], key, 0)
+		at += half & uint(-below)
 		n -= half
 	}
-	_, below := bits.Sub64(items[at<<(shift&1)], key, 0)
-	return at + int(below)
+	if at < uint(len(items)) {
+		_, below := bits.Sub64(items[at], key, 0)
+		at += step & uint(-below)
+	}
+	return at
 }
 
 // child returns the position and Ref of the child of an inner page that a key belongs to.
 func (p page) child(key uint64) (int, shm.Ref) {
 	items := p.items()
-	i := rank(items, 1, key)
-	if i > 0 && (2*i == len(items) || items[2*i] != key) {
-		i--
-	}
-	return i, shm.Ref(items[2*i+1])
+	at := max(rank(items, 2, min(key, math.MaxUint64-1)+1), 2) - 2 // no child begins with the greatest key
+	return int(at / 2), shm.Ref(items[at+1])
 }
 
 // glance is peek, but in a transaction it leaves the object out of the read set.
@@ -105,8 +103,8 @@ func (w *work) guessLeaf(ix index, key uint64) shm.Ref {
 
 func errBrokenIndex(ix index) error { return shm.Damaged("index %d is broken", ix) }
 
-// keyBuffer holds the keys of any leaf.
-type keyBuffer [2 * maxLeafKeys]uint64
+// keyBuffer holds the keys of any leaf, even one that is about to be split.
+type keyBuffer [maxLeafKeys + 1]uint64
 
 // maxTornReads is how often a read in place is tried before it is done in a view, which cannot be torn.
 const maxTornReads = 32
@@ -125,13 +123,15 @@ func (w *work) readLeaf(ix index, keys span, into *keyBuffer) (n int, last uint6
 		}
 		if p.holds(ix, 0, keys.first) {
 			items := p.items()
-			n, last = 0, p.span().last
-			for _, key := range items[rank(items, 0, keys.first):] {
-				if key > keys.last {
-					break
-				}
-				into[n], n = key, n+1
+			if keys.first != p.span().first {
+				items = items[rank(items, 1, keys.first):]
 			}
+			if n, last = len(items), p.span().last; keys.last < last {
+				for n = 0; n < len(items) && items[n] <= keys.last; {
+					n++
+				}
+			}
+			copy(into[:], items[:n])
 			if seen.Unchanged() {
 				return n, last, nil
 			}

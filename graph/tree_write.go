@@ -6,13 +6,27 @@ import (
 
 // The functions of this file run in a transaction, and report failure by dooming it.
 
+// leafHint is the leaf of an index that was last opened, which is often the next one wanted.
+type leafHint struct {
+	span
+	ref shm.Ref
+}
+
 // openLeaf returns the leaf for a key, or nil.
 func (w *work) openLeaf(ix index, key uint64) *shm.Entry {
-	if ref := w.guessLeaf(ix, key); ref != 0 {
-		if e := w.txn.Open(ref); e != nil && page(e.Words).holds(ix, 0, key) {
+	hint := &w.leaves[ix]
+	if hint.ref != 0 && key-hint.first <= hint.last-hint.first {
+		if e := w.txn.Open(hint.ref); e != nil && page(e.Words).holds(ix, 0, key) {
 			return e
 		}
 	}
+	if hint.ref = w.guessLeaf(ix, key); hint.ref != 0 {
+		if e := w.txn.Open(hint.ref); e != nil && page(e.Words).holds(ix, 0, key) {
+			hint.span = page(e.Words).span()
+			return e
+		}
+	}
+	hint.ref = 0
 	var buffer pathBuffer
 	if path := w.openPath(ix, key, &buffer); path != nil {
 		return path[0]
@@ -41,10 +55,12 @@ func (w *work) openPath(ix index, key uint64, path *pathBuffer) []*shm.Entry {
 // splice replaces n words of a page's items, from a position on, by others.
 func (w *work) splice(e *shm.Entry, at, n int, with ...uint64) {
 	size := len(e.Words)
-	words := w.txn.Edit(e, max(size, size-n+len(with)))
+	words := w.txn.Overwrite(e, max(size, size-n+len(with)))
 	at += pageHeaderWords
 	copy(words[at+len(with):], words[at+n:size])
-	copy(words[at:], with)
+	for i, word := range with {
+		words[at+i] = word
+	}
 	e.Words = words[:size-n+len(with)]
 }
 
@@ -54,7 +70,7 @@ func (w *work) insertKey(ix index, key uint64) {
 		return
 	}
 	keys := page(e.Words).items()
-	if w.splice(e, rank(keys, 0, key), 0, key); len(keys) >= maxLeafKeys {
+	if w.splice(e, int(rank(keys, 1, key)), 0, key); len(keys) >= maxLeafKeys {
 		w.rebalance(ix, key)
 	}
 }
@@ -65,7 +81,7 @@ func (w *work) removeKey(ix index, key uint64) {
 		return
 	}
 	keys := page(e.Words).items()
-	at := rank(keys, 0, key)
+	at := int(rank(keys, 1, key))
 	if at == len(keys) || keys[at] != key {
 		w.txn.Fail(errBrokenIndex(ix))
 		return
@@ -91,6 +107,7 @@ func (p page) sparse() bool  { return len(p.items()) < p.maxWords()/8 }
 // rebalance splits and merges the pages that hold a key until none is crowded or sparse.
 func (w *work) rebalance(ix index, key uint64) {
 	var buffer pathBuffer
+	w.leaves[ix].ref = 0
 	path := w.openPath(ix, key, &buffer)
 	if path == nil {
 		return

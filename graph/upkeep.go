@@ -121,7 +121,7 @@ func (g *Graph) clearDying() error {
 		if err != nil {
 			return err
 		}
-		if len(edges) != 0 {
+		if w.clearing = true; len(edges) != 0 {
 			return w.deleteEdges(edges)
 		}
 		err = w.unlink(e.Ref, p)

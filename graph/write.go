@@ -39,12 +39,53 @@ type patch struct {
 // maxPatches is the most attributes that are written without a transaction.
 const maxPatches = 16
 
+// patchScalar is patchAll for one value of at most 8 bytes, which is most writes.
 func (h handle) patchScalar(k *key, bits uint64) (done bool, err error) {
-	if h.scope == nil {
-		return false, nil
+	w := h.scope.work.Load()
+	if w.mode != direct {
+		return w.mode == updating && w.patchOwnCopy(h, k, bits), nil
 	}
-	value := Value{typ: k.typ, fixed: [3]uint64{bits}}
-	return h.patchAll([]patch{{h.scope.g.symbols.recall(&k.memo), &value}})
+	lane, err := w.seg.Begin(h.object.ref())
+	if err != nil {
+		return true, err
+	}
+	for sym := w.g.symbols.recall(&k.memo); !done; {
+		now := lww.Now()
+		var r record
+		if r, err = lane.Draft(h.object.birth()); r == nil || h.shape.kind() == kindEdge && !w.endsExist(h.identity) {
+			break
+		}
+		at := r.patchScalar(sym, k.typ, bits)
+		if at == 0 {
+			break
+		}
+		stamp := lww.Stamp{Time: int64(r[at+1] >> 4)}.Next(now, w.g.agentID)
+		r.setStamp(at, stamp)
+		m := [...]uint64{uint64(h.object), uint64(changeShape(h.shape, Changed, 1)), h.identity, uint64(sym)}
+		if done = lane.Publish(stamp.Time, m[:]); done && w.seg.AnyAsleep() {
+			w.g.wake(m[:])
+		}
+	}
+	lane.Release()
+	return done || err != nil, err
+}
+
+// patchOwnCopy is patchScalar in a transaction that has already read the node.
+func (w *work) patchOwnCopy(h handle, k *key, bits uint64) bool {
+	e := w.txn.Find(h.object.ref())
+	if e == nil || e.Birth != h.object.birth() || h.shape.kind() != kindNode || w.txn.Err() != nil {
+		return false
+	}
+	sym := w.g.symbols.recall(&k.memo)
+	if at := record(e.Words).locate(sym); at == 0 || (slot{e.Words[at], e.Words[at+1]}).typ() != k.typ {
+		return false
+	}
+	r := record(w.txn.Edit(e, len(e.Words)))
+	at := r.patchScalar(sym, k.typ, bits)
+	if at != 0 {
+		r.setStamp(at, w.pendingStamp(slot{time: r[at+1]}))
+	}
+	return at != 0
 }
 
 // patchAll is the quick way to write: one copy and one CAS, with no transaction. It reports false, having done
@@ -69,7 +110,7 @@ func (h handle) patchAll(patches []patch) (done bool, err error) {
 		if !ok || p.kind() != kindNode && (p.kind() != kindEdge || !w.endsExist(h.identity)) {
 			break
 		}
-		stamp := lww.Stamp{Time: lww.Now(), Agent: w.seg.Self().ID()}
+		stamp := lww.Stamp{Time: lww.Now(), Agent: w.g.agentID}
 		for n, patch := range patches {
 			i, found := p.search(patch.symbol)
 			if !found || !p.fits(p.slot(i), patch.value) {

@@ -235,7 +235,7 @@ func (a *audit) checkRecord(ref Ref, block Addr) (problem string) {
 	switch {
 	case a.blockWords(block) < headerWords+header.size():
 		return "leads to no block that could hold its record"
-	case !a.isRecordOf(ref, block, header.tag):
+	case !header.tag.isRecordOf(ref):
 		return "leads to a block that is not its record"
 	case header.epoch() > epochWord(a.epoch.Load()).number():
 		return "was written in an epoch that has not come"

@@ -149,14 +149,9 @@ func (slot *bellSlot) ring() {
 
 func (s *Segment) usedBellWords() int { return int(min(s.header.bells.Load(), maxBells)+63) / 64 }
 
-// AnyAsleep reports whether Wake has anybody to consider.
+// AnyAsleep reports whether Wake may have anybody to consider.
 func (s *Segment) AnyAsleep() bool {
-	for i := range s.usedBellWords() {
-		if s.asleep[i].Load() != 0 { // Pair 12
-			return true
-		}
-	}
-	return false
+	return s.asleep[0].Load() != 0 || s.header.bells.Load() > 64 // Pair 12
 }
 
 // Wake wakes the sleepers whom a committed change of this agent may interest.

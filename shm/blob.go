@@ -12,6 +12,11 @@ import (
 // a cache line the bytes. Its length is for the record to say. It never changes once published.
 const blobHeaderWords = 8
 
+// BlobsFlag must be set in the first word of a record that refers to any blob.
+const BlobsFlag = 1 << 53
+
+func hasBlobs(record []uint64) bool { return len(record) != 0 && record[0]&BlobsFlag != 0 }
+
 func blobWords(length int) uint64 { return blobHeaderWords + uint64(length+7)/8 }
 
 // Blob returns a blob's bytes, or nil if they lie outside the file. They are stable only under a Pin or in

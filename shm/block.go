@@ -80,11 +80,14 @@ func publishedTag(kind tag, ref Ref, version uint32) tag {
 func (t tag) kind() tag      { return t & tagKinds }
 func (t tag) holder() Holder { return Holder(t & holderMask) }
 func (t tag) ref() Ref       { return Ref(t >> 30 & (1<<31 - 1)) }
-func (t tag) serial() uint32 { return uint32(t & serialMask) }
 func (t tag) until() uint64  { return uint64(t &^ tagKinds) }
+func (t tag) serial() uint32 { return uint32(t & serialMask) }
 
-func (s *Segment) tagOf(block Addr) tag     { return tag(s.word(block.index()).Load()) }       // Pair 3
-func (s *Segment) setTag(block Addr, t tag) { storeRelease(s.word(block.index()), uint64(t)) } // Pair 3
+// isRecordOf guards whoever is about to replace, and so free, a block that a damaged head may have led to.
+func (t tag) isRecordOf(ref Ref) bool { return t>>30 == tagRecord>>30|tag(ref) }
+
+func (s *Segment) tagOf(block Addr) tag     { return tag(s.word(block.index()).Load()) } // Pair 3
+func (s *Segment) setTag(block Addr, t tag) { s.record(block).setTag(t) }
 func (s *Segment) heldTag() tag             { return tagHeld | tag(s.self) }
 
 // blocksOf returns the first block of a page, the distance between blocks, and their number.

@@ -16,6 +16,11 @@ func Cast[To, From Element](from []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(from))), n)
 }
 
+// WordBytes is Cast from words to bytes, small enough to be inlined.
+func WordBytes(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}
+
 // StringBytes views a string as bytes, which must not be changed.
 func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 

@@ -1,6 +1,8 @@
 package shm
 
 import (
+	"time"
+
 	"github.com/shmgraph/shmgraph/internal/failpoint"
 )
 
@@ -80,7 +82,8 @@ const noPriority = 0
 // had to wait, which is what breaks deadlocks.
 func (s *Segment) dislodge(ref Ref, h head, since uint64) error {
 	seen := Seen{s.word(uint64(ref)), uint64(h)}
-	for p := (patience{}); ; {
+	var progress uint64
+	for p, extra := (patience{}), time.Duration(0); ; {
 		c, ok := s.readClaim(h)
 		if !seen.Unchanged() {
 			return nil
@@ -92,7 +95,10 @@ func (s *Segment) dislodge(ref Ref, h head, since uint64) error {
 			s.settle(ref, h, c)
 			continue
 		}
-		limit := claimPatience
+		if latest := c.lane.progress.Load(); latest != progress {
+			progress, extra = latest, p.waited
+		}
+		limit := min(claimPatience+extra, progressPatience)
 		if since != noPriority && c.lane.since.Load() > since {
 			limit = spinPatience
 		}

@@ -42,12 +42,12 @@ func (t *Tx) commit() {
 	failpoint.At("tx/announced")
 	epoch, committed := t.decide()
 	if !committed {
-		l.finishMessage(slotCancelled, len(message))
+		l.finishMessage(slotCancelled)
 		t.Retry()
 		return
 	}
 	failpoint.At("tx/committed")
-	l.finishMessage(slotDone, len(message))
+	l.finishMessage(slotDone)
 	t.settle(epoch)
 	t.schema.Committed()
 }
@@ -68,11 +68,12 @@ func (t *Tx) claim(e *Entry) bool {
 		return false
 	}
 	t.activate()
+	t.ShowProgress()
 	s, l, claim := t.seg, t.lane, t.nextClaim
 	word := s.word(uint64(e.Ref))
 	for {
 		if e.head != 0 {
-			if e.Base != nil && !s.isRecordOf(e.Ref, e.block, e.header.tag) {
+			if e.Base != nil && !e.header.tag.isRecordOf(e.Ref) {
 				t.doom(Damaged("object %d leads to a block that is not its record", e.Ref))
 				return false
 			}
@@ -134,6 +135,7 @@ func (t *Tx) stage() bool {
 			t.doom(err)
 			return false
 		}
+		t.ShowProgress()
 		e.fresh = block
 		s.record(block).birth = e.Birth
 		copy(s.words(block.index()+headerWords, uint64(len(e.Words))), e.Words)
@@ -144,9 +146,10 @@ func (t *Tx) stage() bool {
 		if e.fresh == 0 {
 			continue
 		}
+		t.ShowProgress()
 		// The claim has used up this version, so the tag never recurs.
 		s.setTag(e.fresh, publishedTag(tagRecord, e.Ref, e.pending.version()))
-		if len(t.blobs) != 0 {
+		if hasBlobs(e.Words) {
 			t.stageBlobs(e)
 		}
 		failpoint.At("tx/tagged")
@@ -187,6 +190,7 @@ func (t *Tx) date(epoch uint64, keepAll bool) {
 		if e.fresh == 0 {
 			continue
 		}
+		t.ShowProgress()
 		written := e.header.epoch()
 		e.keep = e.block != 0 && written != epoch && (keepAll || s.snapshotBetween(written, epoch))
 		r := s.record(e.fresh)
@@ -222,7 +226,9 @@ func (t *Tx) settle(epoch uint64) {
 			s.setHint(keptBitmap, e.fresh.page())
 		}
 		if e.block != 0 {
-			t.retireBlobs(e, epoch)
+			if hasBlobs(e.Base) {
+				t.retireBlobs(e, epoch)
+			}
 			l.retire(e.block, uint64(len(e.Base)), e.keep, epoch)
 			failpoint.At("tx/retired")
 		}

@@ -47,7 +47,7 @@ func (f *Feed) Restart() {
 	f.cursors, f.queue, f.arena, f.ready = f.cursors[:0], f.queue[:0], f.arena[:0], 0
 	lanes := f.seg.usedLanes()
 	for i := range lanes {
-		f.cursors = append(f.cursors, cursor{position: lanes[i].position.Load()})
+		f.cursors = append(f.cursors, cursor{position: lanes[i].position()})
 	}
 }
 
@@ -56,7 +56,7 @@ func (f *Feed) Restart() {
 func (f *Feed) Skip(b *Bell) {
 	lanes := f.seg.usedLanes()
 	for i := range f.cursors[:min(len(f.cursors), len(lanes))] {
-		if c, latest := &f.cursors[i], lanes[i].latest.Load(); latest > c.position && b.Silent() {
+		if c, latest := &f.cursors[i], slotWord(lanes[i].latest.Load()).position(); latest > c.position && b.Silent() {
 			c.position, c.stalled = latest, false
 		}
 	}

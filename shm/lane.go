@@ -16,11 +16,10 @@ type sharedLane struct {
 	busy     atomic.Uint64 // a laneWord
 	status   atomic.Uint64 // of the lane's transaction; others may abort or nudge it
 	since    atomic.Uint64 // when that transaction first ran: the older one wins
-	position atomic.Uint64 // of the ring's next message, or of the one that is unfinished
-	target   atomic.Uint64 // the Ref of the unfinished single write
-	intended atomic.Uint64 // and the head that it is trying to install
-	latest   atomic.Uint64 // the position of the last finished message
-	_        [8]byte
+	latest   atomic.Uint64 // the slotWord of the last finished message
+	intended atomic.Uint64 // the head that the unfinished single write is trying to install
+	progress atomic.Uint64 // see Tx.ShowProgress
+	_        [16]byte
 
 	owner atomic.Uint64 // a Holder
 	ring  atomic.Uint64 // the ring's first page; set once
@@ -63,24 +62,30 @@ type Lane struct {
 	index     uint32
 	ring      *ring
 	position  uint64
+	announced slotWord
 	draft     draft
+	redrafts  int
 	claims    Addr // the block for a transaction's first claims
 	cache     [classCount][]uint32
 }
 
 func (l *Lane) tryAcquire(state laneWord, ref Ref) bool {
-	w := laneWord(l.shared.busy.Load())
+	w := l.shared.busy.Load()
+	next := laneWord(w).next(state, ref)
 	// Pair 5: this CAS is also the fence between announcing ref and reading the epoch.
-	if w.state() != laneIdle || !l.shared.busy.CompareAndSwap(uint64(w), uint64(w.next(state, ref))) {
+	if w&3 != uint64(laneIdle) || !l.shared.busy.CompareAndSwap(w, uint64(next)) {
 		return false
 	}
-	l.busy = w.next(state, ref)
+	l.noteAcquired()
+	l.busy = next
 	return true
 }
 
 // Release ends the use of a lane.
 func (l *Lane) Release() {
-	storeRelease(&l.shared.busy, uint64(l.busy&^3|laneIdle))
+	idle := l.busy&^3 | laneIdle
+	l.noteReleased()
+	storeRelease(&l.shared.busy, uint64(idle))
 	runtime.KeepAlive(l)
 }
 
@@ -96,12 +101,14 @@ func (l *Lane) reenter(ref Ref) {
 }
 
 func (s *Segment) acquire(state laneWord, ref Ref) (*Lane, error) {
-	if n := s.laneCount.Load(); n != 0 && s.usable() {
+	l := s.myLanes[0].Load()
+	if n := s.laneCount.Load(); n > 1 {
 		// Goroutines have different stacks, so they tend to keep to different lanes.
-		stack := uint32(uintptr(unsafe.Pointer(&n))>>11) * 0x9e3779b1
-		if l := s.myLanes[uint64(stack)*uint64(n)>>32%lanesPerAgent].Load(); l.tryAcquire(state, ref) {
-			return l, nil
-		}
+		stack := uint32(uintptr(unsafe.Pointer(&ref))>>11) * 0x9e3779b1
+		l = s.myLanes[uint64(stack)*uint64(n)>>32%lanesPerAgent].Load()
+	}
+	if l != nil && s.usable() && l.tryAcquire(state, ref) {
+		return l, nil
 	}
 	return s.acquireSlow(state, ref)
 }
@@ -190,7 +197,7 @@ func (s *Segment) recoverLane(index int) *Lane {
 	shared := &s.tables.lanes[index]
 	l := &Lane{
 		seg: s, shared: shared, index: uint32(index), held: s.heldTag(), busy: laneWord(shared.busy.Load()),
-		poolStart: Addr(s.poolStart(NeedRoom) * pageAddrs), ring: s.ringOf(shared), position: shared.position.Load(),
+		poolStart: Addr(s.poolStart(NeedRoom) * pageAddrs), ring: s.ringOf(shared), position: shared.position(),
 	}
 	interrupted := status(shared.status.Load()).state() != txIdle
 	if interrupted {

@@ -55,9 +55,13 @@ const (
 func (r *recordHeader) size() uint64  { return r.shape & MaxRecordWords }
 func (r *recordHeader) epoch() uint64 { return r.shape >> sizeBits }
 
-func (s *Segment) record(block Addr) *recordHeader {
-	return (*recordHeader)(unsafe.Add(s.base, block.index()*8))
+func recordAt(base unsafe.Pointer, block Addr) *recordHeader {
+	return (*recordHeader)(unsafe.Add(base, block.index()*8))
 }
+
+func (s *Segment) record(block Addr) *recordHeader { return recordAt(s.base, block) }
+
+func (r *recordHeader) setTag(t tag) { storeRelease((*atomic.Uint64)(unsafe.Pointer(r)), uint64(t)) } // Pair 3
 
 // Seen is the evidence for an optimistic read.
 type Seen struct {
@@ -76,23 +80,56 @@ var damagedWords = []uint64{}
 // Peek returns the current record of an object, in place. Until seen proves unchanged, words may be garbage
 // of any length. It is nil if the object is absent or the segment has failed, and empty for a damaged record.
 func (s *Segment) Peek(ref Ref) (words []uint64, birth uint32, seen Seen) {
-	if limit := s.limit.Load(); uint64(ref) < limit && s.usable() {
-		word := s.word(uint64(ref))
+	base, limit := s.base, s.limit.Load()
+	if uint64(ref) < limit && s.usable() {
+		word := wordAt(base, uint64(ref))
 		h := head(word.Load()) // Pair 4
 		failpoint.At("read/head-loaded")
-		if start := h.addr().index() + headerWords; h.state() == headRecord && start <= limit {
-			r := s.record(h.addr())
-			if size := r.size(); size != 0 && start+size <= limit {
-				return s.words(start, size), r.birth, Seen{word, uint64(h)}
+		if start := h.addr().index() + headerWords; h.state() == headRecord && start < limit {
+			r := recordAt(base, h.addr())
+			if size := r.size(); size-1 < limit-start {
+				return wordsAt(base, start, size), r.birth, Seen{word, uint64(h)}
 			}
 		}
 	}
+	return s.peekSlow(ref)
+}
+
+func (s *Segment) peekSlow(ref Ref) (words []uint64, birth uint32, seen Seen) {
 	if !s.usable() {
 		return nil, 0, Seen{}
 	}
 	block, seen := s.current(ref)
 	words, header := s.payload(block)
 	return words, header.birth, seen
+}
+
+// Glimpse is the start of a record.
+type Glimpse struct {
+	First, Second uint64
+	Birth         uint32
+	Whole         bool // if not, only Peek can tell
+}
+
+// Glimpses looks at several objects, whose Refs are the low halves of keys. Their cache misses overlap.
+func (s *Segment) Glimpses(keys []uint64, into []Glimpse) {
+	base, limit := s.base, s.limit.Load()
+	if !s.usable() {
+		limit = 0
+	}
+	for i, key := range keys {
+		g := &into[i]
+		if g.Whole = false; uint64(Ref(key)) >= limit {
+			continue
+		}
+		word := wordAt(base, uint64(Ref(key)))
+		h := head(word.Load()) // Pair 4
+		if start := h.addr().index() + headerWords; h.state() == headRecord && start+2 <= limit {
+			r, words := recordAt(base, h.addr()), wordsAt(base, start, 2)
+			g.First, g.Second, g.Birth = words[0], words[1], r.birth
+			g.Whole = r.size() >= 2 && Seen{word, uint64(h)}.Unchanged()
+		}
+	}
 }
 
 // damagedAddr is an address that is never backed.
@@ -138,11 +175,6 @@ func (s *Segment) payload(block Addr) ([]uint64, recordHeader) {
 	default:
 		return damagedWords, header
 	}
-}
-
-// isRecordOf guards whoever is about to replace, and so free, a block that a head names.
-func (s *Segment) isRecordOf(ref Ref, block Addr, t tag) bool {
-	return t.kind() == tagRecord && t.ref() == ref && block.page() >= s.firstPage
 }
 
 // freeHead frees a head that has this value, and reports whether it had.

@@ -12,6 +12,8 @@ const (
 	// claimPatience is how long a writer lets a transaction keep an object before it aborts it. It is the
 	// longest that a paused agent delays another, and about the longest that a contended callback may run.
 	claimPatience = 3 * time.Millisecond
+	// progressPatience is the cap for a transaction that has been aborted before and is seen to be at work.
+	progressPatience = 250 * time.Millisecond
 	// spinPatience outlasts the commit of a small transaction that is running on another core.
 	spinPatience = 5 * time.Microsecond
 
@@ -22,8 +24,9 @@ const (
 
 // patience is one capped wait for another agent.
 type patience struct {
-	start int64
-	turns int
+	start  int64
+	waited time.Duration
+	turns  int
 }
 
 // wait lets a moment pass, or reports false once limit has gone by since its first call.
@@ -36,13 +39,12 @@ func (p *patience) wait(limit time.Duration) bool {
 	if p.turns == 1 {
 		p.start = now
 	}
-	waited := time.Duration(now - p.start)
-	if waited >= limit {
+	if p.waited = time.Duration(now - p.start); p.waited >= limit {
 		return false
 	}
-	if waited > spinPatience {
+	if p.waited > spinPatience {
 		// time.Sleep can take a millisecond. A signal only ends the nap early.
-		nap := unix.NsecToTimespec(int64(max(napLength, min(waited/4, time.Millisecond))))
+		nap := unix.NsecToTimespec(int64(max(napLength, min(p.waited/4, time.Millisecond))))
 		_ = unix.Nanosleep(&nap, nil)
 	}
 	return true

@@ -33,7 +33,7 @@ type slotWord uint64
 
 const (
 	slotBlank       slotWord = iota // being written, or a later slot of a message
-	slotSingle                      // announced; the lane's target and intended tell whether it has landed
+	slotSingle                      // announced; the lane's Ref and intended head tell whether it has landed
 	slotTransaction                 // announced; the lane's status tells
 	slotDone
 	slotCancelled
@@ -80,22 +80,37 @@ func (l *Lane) makeRing() error {
 	return nil
 }
 
+// position returns where the lane's next message goes, or where its unfinished one is.
+func (lane *sharedLane) position() uint64 {
+	if latest := slotWord(lane.latest.Load()); latest != 0 {
+		return latest.position() + slotsFor(latest.words())
+	}
+	return 0
+}
+
 // announce writes a message whose change is about to be tried.
 func (l *Lane) announce(state slotWord, epoch uint64, time int64, message []uint64) {
-	first := &l.ring[l.position%ringSlots]
-	storeFirst(&first.word, uint64(newSlotWord(l.position, 0, slotBlank))) // Pair 10
-	first.payload[0], first.payload[1] = epoch<<agentBits|uint64(l.seg.self.ID()), uint64(time)
-	head := min(len(message), slotWords-prefixWords)
-	for i, word := range message[:head] {
-		first.payload[prefixWords+i] = word
+	first, word := &l.ring[l.position%ringSlots], newSlotWord(l.position, len(message), state)
+	l.announced = word
+	storeFirst(&first.word, uint64(word&^7|slotBlank)) // Pair 10
+	first.payload[0], first.payload[1] = epoch<<agentBits|uint64(l.held.holder().ID()), uint64(time)
+	if len(message) == 4 {
+		// A loop or a call would cost a single write of one attribute a tenth of its time.
+		first.payload[2], first.payload[3], first.payload[4], first.payload[5] = message[0], message[1], message[2], message[3]
+	} else {
+		l.copyMessage(first, message)
 	}
-	for position, rest := l.position+1, message[head:]; len(rest) != 0; position++ {
+	failpoint.At("ring/written")
+	storeRelease(&first.word, uint64(word)) // Pair 11
+}
+
+func (l *Lane) copyMessage(first *slot, message []uint64) {
+	rest := message[copy(first.payload[prefixWords:], message):]
+	for position := l.position + 1; len(rest) != 0; position++ {
 		next := &l.ring[position%ringSlots]
 		storeFirst(&next.word, uint64(newSlotWord(position, 0, slotBlank)))
 		rest = rest[copy(next.payload[:], rest):]
 	}
-	failpoint.At("ring/written")
-	storeRelease(&first.word, uint64(newSlotWord(l.position, len(message), state))) // Pair 11
 }
 
 // redate changes the epoch of the announced message of a transaction that has not yet committed.
@@ -103,12 +118,12 @@ func (l *Lane) redate(epoch uint64) {
 	l.ring[l.position%ringSlots].payload[0] = epoch<<agentBits | uint64(l.seg.self.ID())
 }
 
-func (l *Lane) finishMessage(state slotWord, words int) {
-	storeRelease(&l.ring[l.position%ringSlots].word, uint64(newSlotWord(l.position, words, state))) // Pair 11
+func (l *Lane) finishMessage(state slotWord) {
+	word := l.announced&^7 | state
+	storeRelease(&l.ring[l.position%ringSlots].word, uint64(word)) // Pair 11
 	failpoint.At("ring/marked")
-	storeRelease(&l.shared.latest, l.position)
-	l.position += slotsFor(words)
-	storeRelease(&l.shared.position, l.position)
+	storeRelease(&l.shared.latest, uint64(word))
+	l.position += slotsFor(word.words())
 }
 
 // recoverRing finishes the last message of an earlier owner, whose transaction, if any, is decided.
@@ -124,7 +139,8 @@ func (l *Lane) recoverRing() {
 	if state != slotDone {
 		state = slotCancelled
 	}
-	l.finishMessage(state, w.words())
+	l.announced = w
+	l.finishMessage(state)
 }
 
 // outcome returns slotDone or slotCancelled if the fate of an announced message can be told, and else
@@ -139,7 +155,7 @@ func (s *Segment) outcome(lane *sharedLane, w slotWord) slotWord {
 			return slotCancelled
 		}
 	case slotSingle:
-		ref, intended := Ref(lane.target.Load()), head(lane.intended.Load())
+		ref, intended := laneWord(lane.busy.Load()).ref(), head(lane.intended.Load())
 		block, seen := s.current(ref)
 		if head(seen.value).version() == intended.version()-1 {
 			break

@@ -63,15 +63,17 @@ func mapSegment(file *os.File, maxPages uint32) (*Segment, error) {
 	return s, nil
 }
 
-// word returns the word at an index that the caller has found to be backed.
-func (s *Segment) word(index uint64) *atomic.Uint64 {
-	return (*atomic.Uint64)(unsafe.Add(s.base, index*8))
+// wordAt and wordsAt are for places that the caller has found to be backed.
+func wordAt(base unsafe.Pointer, index uint64) *atomic.Uint64 {
+	return (*atomic.Uint64)(unsafe.Add(base, index*8))
 }
 
-// words returns n words from an index; the caller has found them to be backed.
-func (s *Segment) words(index, n uint64) []uint64 {
-	return (*[MaxSize / 8]uint64)(unsafe.Add(s.base, index*8))[:n:n]
+func wordsAt(base unsafe.Pointer, index, n uint64) []uint64 {
+	return (*[1 << 32]uint64)(unsafe.Add(base, index*8))[:uint32(n):uint32(n)] // needs no check at run time
 }
+
+func (s *Segment) word(index uint64) *atomic.Uint64 { return wordAt(s.base, index) }
+func (s *Segment) words(index, n uint64) []uint64   { return wordsAt(s.base, index, n) }
 
 // backed reports whether the words below end can be touched without a SIGBUS.
 func (s *Segment) backed(end uint64) bool { return end <= s.limit.Load() || s.catchUp(end) }

@@ -1,6 +1,10 @@
 package shm
 
-import "github.com/shmgraph/shmgraph/internal/failpoint"
+import (
+	"sync/atomic"
+
+	"github.com/shmgraph/shmgraph/internal/failpoint"
+)
 
 // A single write replaces one record by another of the same size, with the same blobs:
 //
@@ -15,10 +19,11 @@ import "github.com/shmgraph/shmgraph/internal/failpoint"
 // frees once the writer is dead.
 
 type draft struct {
-	head  head
-	block Addr
-	class int
-	epoch uint64
+	word   *atomic.Uint64
+	head   head
+	epoch  uint64
+	cached *uint32 // the top of the cache, which has the copy's block
+	fresh  *recordHeader
 }
 
 // Begin takes a lane for single writes to one object. The caller must Release it.
@@ -28,96 +33,109 @@ func (s *Segment) Begin(ref Ref) (*Lane, error) { return s.acquire(laneCritical,
 // the object is absent or needs a transaction.
 func (l *Lane) Draft(birth uint32) ([]uint64, error) {
 	s, ref := l.seg, l.busy.ref()
-	if !s.backed(uint64(ref) + 1) {
-		return nil, nil
+	base, limit := s.base, s.limit.Load()
+	if uint64(ref) >= limit {
+		return l.redraft(birth)
 	}
-	word := s.word(uint64(ref))
-	for {
-		failpoint.At("write/begun")
-		h := head(word.Load())
-		epoch := epochWord(s.epoch.Load()) // Pair 5; after the head, so that a fence on that head stops this write
-		failpoint.At("write/epoch-read")
-		class, start := headClass, h.addr().index()+headerWords
-		if h.state() == headRecord && s.backed(start) {
-			old := s.record(h.addr())
-			size := old.size()
-			if old.birth == birth && size-1 < maxClassWords-headerWords && s.backed(start+size) && s.isRecordOf(ref, h.addr(), old.tag) {
-				class = classOf(headerWords + size)
-				if cache := l.cache[class]; len(cache) != 0 && !epoch.fencing() {
-					block := Addr(cache[len(cache)-1])
-					words := s.words(block.index()+headerWords, size)
-					copy(words, s.words(start, size))
-					fresh := s.record(block)
-					fresh.shape, fresh.birth, fresh.prev = old.shape, birth, old.prev
-					if (Seen{word, uint64(h)}).Unchanged() {
-						l.draft = draft{h, block, class, epoch.number()}
-						return words, nil
-					}
-					continue
-				}
-			}
-		}
-		if again, err := l.prepareDraft(ref, h, class); !again {
-			return nil, err
-		}
+	failpoint.At("write/begun")
+	word := wordAt(base, uint64(ref))
+	h := head(word.Load())
+	epoch := epochWord(s.epoch.Load()) // Pair 5; after the head, so that a fence on that head stops this write
+	failpoint.At("write/epoch-read")
+	start := h.addr().index()
+	if h.state() != headRecord || epoch.fencing() || start+headerWords > limit {
+		return l.redraft(birth)
 	}
+	old := recordAt(base, h.addr())
+	size := old.size()
+	if !old.isDraftable(ref, birth, size) || start+headerWords+size > limit {
+		return l.redraft(birth)
+	}
+	cache := l.cache[classOf(headerWords+size)]
+	if len(cache) == 0 {
+		return l.redraft(birth)
+	}
+	cached := &cache[len(cache)-1]
+	fresh := recordAt(base, Addr(*cached))
+	l.draft = draft{word, h, epoch.number(), cached, fresh}
+	words := wordsAt(base, Addr(*cached).index()+1, headerWords-1+size) // all but the tag
+	copy(words, wordsAt(base, start+1, headerWords-1+size))
+	if !(Seen{word, uint64(h)}).Unchanged() {
+		return l.redraft(birth)
+	}
+	return words[headerWords-1:], nil
 }
 
-// prepareDraft removes whatever kept Draft from copying the record, and reports whether to try again.
-// The class is headClass if the head led to no record that could be copied.
-func (l *Lane) prepareDraft(ref Ref, h head, class int) (again bool, err error) {
-	s := l.seg
+func (r *recordHeader) isDraftable(ref Ref, birth uint32, size uint64) bool {
+	return r.birth == birth && r.tag.isRecordOf(ref) && size-1 < maxClassWords-headerWords
+}
+
+// redraft removes whatever has kept Draft from copying the record, and tries again.
+func (l *Lane) redraft(birth uint32) ([]uint64, error) {
+	// A record that keeps changing under the copy is left to a transaction, which can claim it.
+	const maxRedrafts = 16
+	s, ref := l.seg, l.busy.ref()
+	if l.redrafts == maxRedrafts {
+		return nil, nil
+	}
 	l.setBusy(laneTaken, 0)
-	switch {
+	block, seen := s.current(ref)
+	words, header := s.payload(block)
+	var err error
+	switch h, size := head(seen.value), uint64(len(words)); {
 	case h.state() == headPending:
 		err = s.dislodge(ref, h, noPriority)
-	case class == headClass:
-		if (Seen{s.word(uint64(ref)), uint64(h)}).Unchanged() {
-			return false, nil
+	case !header.isDraftable(ref, birth, size):
+		if seen.Unchanged() {
+			return nil, nil
 		}
-	case len(l.cache[class]) == 0:
-		err = l.refill(class, NeedReplace)
-	default:
-		s.settledEpoch()
+	case len(l.cache[classOf(headerWords+size)]) == 0:
+		err = l.refill(classOf(headerWords+size), NeedReplace)
 	}
+	if err != nil {
+		return nil, err
+	}
+	s.settledEpoch()
 	l.reenter(ref)
-	return err == nil, err
+	l.redrafts++
+	words, err = l.Draft(birth)
+	l.redrafts--
+	return words, err
 }
 
 // Publish makes the draft the object's record and sends the message, unless the object has changed since
 // Draft. The message must be at most MaxMessageWords long.
 func (l *Lane) Publish(time int64, message []uint64) bool {
-	s, d, ref := l.seg, &l.draft, l.busy.ref()
-	old, fresh := d.head.addr(), s.record(d.block)
-	keep := fresh.epoch() != d.epoch && s.snapshotBetween(fresh.epoch(), d.epoch)
+	d := &l.draft
+	fresh, old := d.fresh, d.head.addr()
+	keep := fresh.epoch() != d.epoch && l.seg.snapshotBetween(fresh.epoch(), d.epoch)
 	if keep {
 		fresh.prev = old
 	}
 	size := fresh.size()
 	fresh.shape = d.epoch<<sizeBits | size
-	next := d.head.next(headRecord, uint32(d.block))
-	s.setTag(d.block, publishedTag(tagRecord, ref, next.version()))
+	next := d.head.next(headRecord, *d.cached)
+	fresh.setTag(publishedTag(tagRecord, l.busy.ref(), next.version()))
 	failpoint.At("write/tagged")
-	storeRelease(&l.shared.target, uint64(ref))
 	storeRelease(&l.shared.intended, uint64(next))
 	l.announce(slotSingle, d.epoch, time, message)
 	failpoint.At("write/announced")
-	if !s.word(uint64(ref)).CompareAndSwap(uint64(d.head), uint64(next)) { // Pair 4
+	if !d.word.CompareAndSwap(uint64(d.head), uint64(next)) { // Pair 4
 		failpoint.At("write/lost")
-		l.finishMessage(slotCancelled, len(message))
-		s.setTag(d.block, l.held)
-		l.reenter(ref) // so that a writer who keeps losing holds up no sweep
+		l.finishMessage(slotCancelled)
+		fresh.setTag(l.held)
+		l.reenter(l.busy.ref()) // so that a writer who keeps losing holds up no sweep
 		return false
 	}
 	failpoint.At("write/swapped")
-	l.finishMessage(slotDone, len(message))
+	l.finishMessage(slotDone)
 	failpoint.At("write/finished")
-	cache := l.cache[d.class]
 	if !keep && old >= l.poolStart {
-		s.setTag(old, l.held)
-		cache[len(cache)-1] = uint32(old)
+		l.seg.setTag(old, l.held)
+		*d.cached = uint32(old)
 	} else {
-		l.cache[d.class] = cache[:len(cache)-1]
+		cache := &l.cache[classOf(headerWords+size)]
+		*cache = (*cache)[:len(*cache)-1]
 		l.retire(old, size, keep, d.epoch)
 	}
 	failpoint.At("write/retired")

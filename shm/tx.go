@@ -59,7 +59,13 @@ const (
 	// A record that changes this often while it is being copied is read from a snapshot.
 	maxTornCopies = 8
 
-	// A foreign transaction is given up when both have been passed.
+	// Room after each copy, so that adding a key to an index page need not copy it again.
+	spareWords = 2
+
+	// From this attempt on, writers wait for a transaction while it shows progress.
+	insistFrom = 2
+	// A foreign transaction is given up when it has run for minPersist and either has made minAttempts,
+	// or has twice been too long for those writers.
 	minAttempts = 16
 	minPersist  = 2 * time.Second
 )
@@ -74,13 +80,14 @@ type Tx struct {
 	Policy Policy
 	workspace
 
-	err      error // dooms the attempt
-	dirty    bool
-	claiming bool
-	active   bool
-	since    uint64
-	lane     *Lane
-	snapshot Snapshot
+	err       error // dooms the attempt
+	dirty     bool
+	claiming  bool
+	insisting bool
+	active    bool
+	since     uint64
+	lane      *Lane
+	snapshot  Snapshot
 
 	nextClaim, claimsEnd Addr
 	claimBlocks          []Addr
@@ -97,7 +104,9 @@ func (t *Tx) Init(s *Segment, schema Schema) { t.seg, t.schema = s, schema }
 func (t *Tx) Run(ctx context.Context, policy Policy, body func() error) error {
 	t.Policy, t.since = policy, 0
 	defer t.finish()
+	overlong, began := 0, int64(0)
 	for attempt := 0; ; attempt++ {
+		t.insisting = attempt >= insistFrom
 		if t.err = t.seg.Err(); t.err != nil {
 			return t.err
 		}
@@ -120,7 +129,12 @@ func (t *Tx) Run(ctx context.Context, policy Policy, body func() error) error {
 			return t.err
 		}
 		t.rollBack()
-		if waited := time.Duration(uint64(Now()) - t.age()); policy.Foreign && attempt >= minAttempts && waited > minPersist {
+		now := Now()
+		if t.insisting && time.Duration(now-began) > progressPatience {
+			overlong++
+		}
+		began = now
+		if time.Duration(now-int64(t.age())) > minPersist && policy.Foreign && (attempt >= minAttempts || overlong >= 2) {
 			return fmt.Errorf("%w: gave up after %d attempts", ErrConflict, attempt+1)
 		}
 		failpoint.At("tx/retrying")
@@ -161,6 +175,7 @@ func (t *Tx) Open(ref Ref) *Entry {
 	if t.err != nil {
 		return nil
 	}
+	t.ShowProgress()
 	if e := t.Find(ref); e != nil {
 		if e.Words == nil {
 			return nil
@@ -168,7 +183,7 @@ func (t *Tx) Open(ref Ref) *Entry {
 		return e
 	}
 	e := t.spareEntry(ref)
-	if !t.load(e) {
+	if !t.loadSettled(e) && !t.load(e) {
 		return nil
 	}
 	e.Words, e.Birth = e.Base, e.header.birth
@@ -177,6 +192,20 @@ func (t *Tx) Open(ref Ref) *Entry {
 		return nil
 	}
 	return e
+}
+
+// loadSettled is load for the usual case. It reports false for all others.
+func (t *Tx) loadSettled(e *Entry) bool {
+	words, _, seen := t.seg.Peek(e.Ref)
+	h := head(seen.value)
+	if len(words) == 0 || h.state() != headRecord || t.inSnapshot() || len(words) > arenaWords {
+		return false
+	}
+	e.head, e.block, e.header = h, h.addr(), *t.seg.record(h.addr())
+	failpoint.At("tx/head-loaded")
+	e.Base = t.allocate(len(words) + spareWords)[:len(words)]
+	copy(e.Base, words)
+	return seen.Unchanged()
 }
 
 // load copies an object's record into the Base of e, and reports whether it has one.
@@ -205,7 +234,7 @@ func (t *Tx) load(e *Entry) bool {
 		}
 		failpoint.At("tx/head-loaded")
 		if seen.Unchanged() { // so that a garbage length costs no memory
-			e.Base = t.allocate(len(words))
+			e.Base = t.allocate(len(words) + spareWords)[:len(words)]
 			copy(e.Base, words)
 			if seen.Unchanged() {
 				if words != nil && len(words) == 0 {
@@ -330,6 +359,19 @@ func (t *Tx) Edit(e *Entry, n int) []uint64 {
 	}
 	e.Words, e.dirty, t.dirty = e.Words[:n], true, true
 	return e.Words
+}
+
+// Overwrite is Edit for a record whose Base nobody will look at, beyond its first word, and which is never rebased.
+func (t *Tx) Overwrite(e *Entry, n int) []uint64 {
+	e.dirty = true
+	return t.Edit(e, n)
+}
+
+// ShowProgress tells those who wait for a transaction that keeps being aborted that it is still running.
+func (t *Tx) ShowProgress() {
+	if t.insisting && t.active {
+		storeRelease(&t.lane.shared.progress, t.lane.shared.progress.Load()+1)
+	}
 }
 
 // Delete ends an object.

@@ -77,7 +77,7 @@ func (w *workspace) allocate(n int) []uint64 {
 }
 
 // deallocate takes back the latest allocation.
-func (w *workspace) deallocate(words []uint64) { w.arena = w.arena[:len(w.arena)-len(words)] }
+func (w *workspace) deallocate(words []uint64) { w.arena = w.arena[:len(w.arena)-cap(words)] }
 
 func (w *workspace) reset() {
 	w.entries, w.filter, w.byRef, w.arena = w.entries[:0], 0, nil, w.arena[:0]
