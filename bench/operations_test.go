@@ -111,6 +111,20 @@ var operations = []struct {
 			must(b, err)
 		}
 	}},
+	{"WriteAndPoll", func(b *testing.B, w *world) {
+		watcher, err := w.Watch(graph.Filter{})
+		must(b, err)
+		defer watcher.Close()
+		b.ResetTimer()
+		for i := range b.N {
+			must(b, speed.Set(w.node(), float32(i)))
+			for _, want := range [...]bool{true, false} {
+				if _, got, err := watcher.Poll(); got != want {
+					b.Fatal(got, err)
+				}
+			}
+		}
+	}},
 	{"CopyNode", func(b *testing.B, w *world) {
 		for range b.N {
 			_, err := w.node().Copy()

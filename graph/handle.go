@@ -128,7 +128,14 @@ func (h handle) read(reads uint64, use func(*work, parts) error) error {
 	return w.g.viewUntilDone(func(view *scope) error { return view.adopt(h).read(reads, use) })
 }
 
-func (h handle) exists() error { return h.read(0, func(*work, parts) error { return nil }) }
+func (h handle) exists() error {
+	if h.scope != nil && h.shape.kind() == kindNode {
+		if w := h.scope.work.Load(); w.mode != updating && w.nodeAt(h.object.ref()).object == h.object {
+			return nil
+		}
+	}
+	return h.read(0, func(*work, parts) error { return nil })
+}
 
 // open returns a transaction's copy of the object.
 func (w *work) open(h handle) (*shm.Entry, parts, error) {

@@ -30,6 +30,8 @@ const (
 	indexCount
 )
 
+func (ix index) isHashed() bool { return ix == nodesByName || ix == edgesByKey || ix == symbolsByName }
+
 // span is a range of keys, with both ends.
 type span struct{ first, last uint64 }
 

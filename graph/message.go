@@ -18,39 +18,36 @@ const (
 	attrRemoved = 1 << 32
 )
 
-// change is one object's part of a message.
-type change struct {
-	object   object
-	shape    shape
-	identity uint64
-	attrs    []uint64
-	extra    []uint64
-}
+// change is one object's part of a message, with all that follows it.
+type change []uint64
 
 func changeShape(s shape, event EventKind, attrs int) shape {
 	return s.withCount(attrs)&^(0xff<<52) | shape(event)<<52
 }
 
-func (c *change) event() EventKind { return EventKind(c.shape >> 52) }
+func (c change) object() object   { return object(c[0]) }
+func (c change) shape() shape     { return shape(c[1]) }
+func (c change) identity() uint64 { return c[2] }
+func (c change) event() EventKind { return EventKind(c[1] >> 52) }
+func (c change) attrs() []uint64  { return c[changeWords:][:c.shape().count()] }
+func (c change) extra() []uint64  { return c[changeWords+c.shape().count():] }
 
-// first returns the first change of a message and the rest, or false if there is none.
-func (m message) first() (c change, rest message, ok bool) {
-	if len(m) < changeWords {
-		return c, nil, false
+// size returns the words in the change, or 0 at the end of the message.
+func (c change) size() int {
+	if len(c) < changeWords {
+		return 0
 	}
-	c.object, c.shape, c.identity = object(m[0]), shape(m[1]), m[2]
-	attrsEnd := changeWords + c.shape.count()
-	end := attrsEnd
-	if c.event() == Inserted && c.shape.kind() == kindEdge {
-		end += 2
-	} else if c.event() == Inserted {
-		end += wordsFor(c.shape.nameLength())
+	n := changeWords + c.shape().count()
+	if c.event() == Inserted {
+		n += wordsFor(c.shape().nameLength())
+		if c.shape().kind() == kindEdge {
+			n += 2
+		}
 	}
-	if end > len(m) {
-		return c, nil, false
+	if n > len(c) {
+		return 0
 	}
-	c.attrs, c.extra = m[changeWords:attrsEnd], m[attrsEnd:end]
-	return c, m[end:], true
+	return n
 }
 
 // beginChange adds the start of a change to the message. It reports false if that is already too long to be sent.
@@ -146,19 +143,19 @@ func (g *Graph) wake(m message) {
 	}
 	nodes, types, attrs := make([]uint32, 0, 32), make([]uint32, 0, 16), make([]uint32, 0, 32)
 	structural := false
-	for c, rest, ok := m.first(); ok; c, rest, ok = rest.first() {
-		switch c.shape.kind() {
+	for c := change(m); c.size() != 0; c = c[c.size():] {
+		switch c.shape().kind() {
 		case kindDying:
 			g.seg.WakeAll()
 			return
 		case kindEdge:
-			from, to := splitEnds(c.identity)
+			from, to := splitEnds(c.identity())
 			nodes = append(nodes, uint32(from), uint32(to))
 		default:
-			nodes = append(nodes, uint32(c.object.ref()))
+			nodes = append(nodes, uint32(c.object().ref()))
 		}
-		types = append(types, uint32(c.shape.typ()))
-		for _, attr := range c.attrs {
+		types = append(types, uint32(c.shape().typ()))
+		for _, attr := range c.attrs() {
 			attrs = append(attrs, uint32(attr))
 		}
 		structural = structural || c.event() != Changed

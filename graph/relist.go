@@ -23,12 +23,13 @@ func (t *tracker) list(report bool) error {
 		return err
 	}
 	for _, o := range t.knownWhere(func(o *tracked) bool { return l.found[o.object] == nil }) {
-		t.forget(o, notice{listed: true, stamp: lww.Stamp{Time: lww.Now()}})
+		t.forget(o, true, lww.Stamp{Time: lww.Now()})
 	}
-	for i := range l.notices {
-		t.post(&l.notices[i])
+	for _, n := range l.notices {
+		t.post(n.kind, true, n.stamp, n.about, n.attrs)
 	}
 	t.known, t.epoch = l.found, l.epoch
+	clear(t.recent[:])
 	maps.DeleteFunc(t.nodes, func(ref shm.Ref, _ object) bool { return !l.present[ref] })
 	return nil
 }
@@ -73,7 +74,8 @@ func (l *lister) walkNodes() error {
 		}
 	}
 	for _, n := range nodes {
-		if err := errors.Join(n.eachEdge(edgesOut, l.visit), n.eachEdge(edgesIn, l.visit)); err != nil {
+		edges := group(uint32(n.object.ref()))
+		if err := errors.Join(l.view.each(edgesOut, edges, l.visit), l.view.each(edgesIn, edges, l.visit)); err != nil {
 			return err
 		}
 	}
@@ -102,7 +104,7 @@ func (l *lister) visit(h handle) bool {
 
 // compare notes how an object differs from what was known of it, which may be nothing.
 func (l *lister) compare(known, o *tracked, p parts) {
-	n := notice{kind: Inserted, listed: true, about: o}
+	n := notice{kind: Inserted, about: o}
 	var before []trackedAttr
 	if known != nil {
 		n.kind, before = Changed, known.attrs
@@ -110,7 +112,7 @@ func (l *lister) compare(known, o *tracked, p parts) {
 	most := len(before) + len(o.attrs)
 	for i, attr := range o.attrs {
 		for ; len(before) != 0 && before[0].symbol < attr.symbol; before = before[1:] {
-			l.mention(&n, before[0].symbol, most)
+			n.attrs = l.mention(n.attrs, before[0].symbol, most)
 		}
 		same := len(before) != 0 && before[0] == attr
 		if len(before) != 0 && before[0].symbol == attr.symbol {
@@ -120,12 +122,12 @@ func (l *lister) compare(known, o *tracked, p parts) {
 		if same || known != nil && l.filter.NotMine && stamp.Agent == l.g.AgentID() {
 			continue
 		}
-		if l.mention(&n, attr.symbol, most); len(n.attrs) > mentioned && stamp.Compare(n.stamp) > 0 {
+		if n.attrs = l.mention(n.attrs, attr.symbol, most); len(n.attrs) > mentioned && stamp.Compare(n.stamp) > 0 {
 			n.stamp = stamp
 		}
 	}
 	for _, attr := range before {
-		l.mention(&n, attr.symbol, most)
+		n.attrs = l.mention(n.attrs, attr.symbol, most)
 	}
 	if known == nil || n.attrs != nil {
 		l.notices = append(l.notices, n)

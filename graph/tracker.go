@@ -22,6 +22,7 @@ type tracker struct {
 	epoch  uint64 // of the last listing, which has all messages up to it
 	lapped bool   // a listing is owed
 	known  map[object]*tracked
+	recent [2048]*tracked // of those, by Ref: a third of the cost of an event is otherwise the map
 
 	members uint64
 	agents  map[shm.Holder]string
@@ -41,6 +42,15 @@ type tracked struct {
 type trackedAttr struct {
 	symbol symbol
 	time   int64
+}
+
+func (o *tracked) search(sym symbol) (i int, found bool) {
+	if len(o.attrs) != 0 {
+		if i := int(sym - o.attrs[0].symbol); i < len(o.attrs) && o.attrs[i].symbol == sym { // as in record.guess
+			return i, true
+		}
+	}
+	return slices.BinarySearchFunc(o.attrs, sym, func(a trackedAttr, sym symbol) int { return cmp.Compare(a.symbol, sym) })
 }
 
 // notice is an event in brief.
@@ -152,13 +162,13 @@ func (t *tracker) refill() error {
 	if t.filter.Agents && t.g.seg.Members() != t.members {
 		t.listAgents(false)
 	}
-	if !t.lapped {
+	for more := true; more && !t.lapped; more = len(t.queue) == 0 && t.feed.Partial() {
 		var messages []shm.Message
 		messages, t.lapped = t.feed.Read()
 		for i := range messages {
 			if m := &messages[i]; m.Epoch > t.epoch {
-				for c, rest, ok := message(m.Words).first(); ok; c, rest, ok = rest.first() {
-					t.apply(&c, lww.Stamp{Time: m.Time, Agent: m.Author})
+				for c := change(m.Words); c.size() != 0; c = c[c.size():] {
+					t.apply(c, lww.Stamp{Time: m.Time, Agent: m.Author})
 				}
 			}
 		}
@@ -186,33 +196,39 @@ func (t *tracker) passes(h handle) bool {
 	return t.nodes[from] != 0 || t.nodes[to] != 0
 }
 
-func (t *tracker) apply(c *change, stamp lww.Stamp) {
-	o := t.known[c.object]
+func (t *tracker) recentOf(o object) **tracked { return &t.recent[int(o.ref())%len(t.recent)] }
+
+func (t *tracker) apply(c change, stamp lww.Stamp) {
+	o := *t.recentOf(c.object())
+	if o == nil || o.object != c.object() {
+		o = t.known[c.object()]
+		*t.recentOf(c.object()) = o
+	}
 	switch event := c.event(); {
 	case event == Deleted:
 		t.applyDelete(c, o, stamp)
 	case event == Changed && o != nil:
-		t.applyAttrs(Changed, o, c.attrs, stamp)
+		t.applyAttrs(Changed, o, c.attrs(), stamp)
 	case event == Inserted && o == nil:
-		h := handle{&t.g.scope, c.object, c.identity, c.shape & handleShape}
+		h := handle{&t.g.scope, c.object(), c.identity(), c.shape() & handleShape}
 		if !t.passes(h) {
 			return
 		}
-		if o = (&tracked{handle: h, attrs: make([]trackedAttr, 0, len(c.attrs))}); h.shape.kind() == kindEdge {
-			o.from, o.to = c.extra[0], c.extra[1]
+		if o = (&tracked{handle: h, attrs: make([]trackedAttr, 0, len(c.attrs()))}); h.shape.kind() == kindEdge {
+			o.from, o.to = c.extra()[0], c.extra()[1]
 		} else {
-			o.name = string(shm.Cast[byte](c.extra)[:c.shape.nameLength()])
+			o.name = string(shm.Cast[byte](c.extra())[:c.shape().nameLength()])
 		}
-		t.known[c.object] = o
-		t.applyAttrs(Inserted, o, c.attrs, stamp)
+		t.known[c.object()] = o
+		t.applyAttrs(Inserted, o, c.attrs(), stamp)
 	}
 }
 
 func (t *tracker) applyAttrs(event EventKind, o *tracked, attrs []uint64, stamp lww.Stamp) {
-	n := notice{kind: event, stamp: stamp, about: o}
+	var names []string
 	for _, attr := range attrs {
 		sym := symbol(attr)
-		i, had := slices.BinarySearchFunc(o.attrs, sym, func(a trackedAttr, sym symbol) int { return cmp.Compare(a.symbol, sym) })
+		i, had := o.search(sym)
 		switch removed := attr&attrRemoved != 0; {
 		case had && removed:
 			o.attrs = slices.Delete(o.attrs, i, i+1)
@@ -221,25 +237,25 @@ func (t *tracker) applyAttrs(event EventKind, o *tracked, attrs []uint64, stamp 
 		case !removed:
 			o.attrs = slices.Insert(o.attrs, i, trackedAttr{sym, stamp.Time})
 		}
-		t.mention(&n, sym, len(attrs))
+		names = t.mention(names, sym, len(attrs))
 	}
-	t.post(&n)
+	t.post(event, false, stamp, o, names)
 }
 
-func (t *tracker) applyDelete(c *change, o *tracked, stamp lww.Stamp) {
-	ref := c.object.ref()
-	if c.shape.kind() == kindDying {
+func (t *tracker) applyDelete(c change, o *tracked, stamp lww.Stamp) {
+	ref := c.object().ref()
+	if c.shape().kind() == kindDying {
 		for _, edge := range t.knownWhere(func(o *tracked) bool {
 			from, to := splitEnds(o.identity)
 			return o.shape.kind() == kindEdge && (from == ref || to == ref)
 		}) {
-			t.forget(edge, notice{stamp: stamp})
+			t.forget(edge, false, stamp)
 		}
 	}
 	if o != nil {
-		t.forget(o, notice{stamp: stamp})
+		t.forget(o, false, stamp)
 	}
-	if t.nodes[ref] == c.object {
+	if t.nodes[ref] == c.object() {
 		delete(t.nodes, ref) // the Ref may pass to another node
 	}
 }
@@ -257,41 +273,41 @@ func (t *tracker) knownWhere(pick func(*tracked) bool) (picked []*tracked) {
 	return picked
 }
 
-func (t *tracker) forget(o *tracked, n notice) {
+func (t *tracker) forget(o *tracked, listed bool, stamp lww.Stamp) {
 	delete(t.known, o.object)
-	n.kind, n.about = Deleted, o
+	*t.recentOf(o.object) = nil
+	var names []string
 	for _, attr := range o.attrs {
-		t.mention(&n, attr.symbol, len(o.attrs))
+		names = t.mention(names, attr.symbol, len(o.attrs))
 	}
-	t.post(&n)
+	t.post(Deleted, listed, stamp, o, names)
 }
 
-// mention adds an attribute to an event that will have at most so many, if it passes the filter.
-func (t *tracker) mention(n *notice, sym symbol, most int) {
+// mention adds an attribute to the names of an event that will have at most so many, if it passes the filter.
+func (t *tracker) mention(names []string, sym symbol, most int) []string {
 	if t.attrs != nil && !t.attrs[sym] {
-		return
+		return names
 	}
 	name, err := t.g.nameOf(sym)
 	switch {
 	case err != nil:
 		t.lapped = true // the listing reports the cause
 	case most == 1:
-		n.attrs = name
-	case n.attrs == nil:
-		n.attrs = append(make([]string, 0, most), name...)
-	default:
-		n.attrs = append(n.attrs, name...)
+		return name
+	case names == nil:
+		names = make([]string, 0, most)
 	}
+	return append(names, name...)
 }
 
 // post queues an event, if it passes the filter.
-func (t *tracker) post(n *notice) {
-	if len(n.attrs) == 0 && (n.kind == Changed || t.attrs != nil) {
+func (t *tracker) post(kind EventKind, listed bool, stamp lww.Stamp, about *tracked, attrs []string) {
+	if len(attrs) == 0 && (kind == Changed || t.attrs != nil) || t.filter.NotMine && !listed && stamp.Agent == t.g.agentID {
 		return
 	}
-	if !t.filter.NotMine || n.listed || n.stamp.Agent != t.g.AgentID() {
-		t.queue = append(t.queue, *n)
-	}
+	t.queue = append(t.queue, notice{})
+	n := &t.queue[len(t.queue)-1]
+	n.kind, n.listed, n.stamp, n.about, n.attrs = kind, listed, stamp, about, attrs
 }
 
 func (t *tracker) listAgents(listed bool) {

@@ -118,7 +118,7 @@ func (w *work) rebalance(ix index, key uint64) {
 		if page(e.Words).sparse() {
 			e, at = w.merge(ix, parent, at)
 		}
-		if e == nil || page(e.Words).crowded() && !w.split(ix, parent, at, e) {
+		if e == nil || page(e.Words).crowded() && !w.split(ix, parent, at, e, key) {
 			return
 		}
 	}
@@ -128,7 +128,7 @@ func (w *work) rebalance(ix index, key uint64) {
 		if child := w.createPage(ix, p.level(), everyKey, p.items()); child != nil {
 			w.splice(root, 0, len(p.items()), 0, uint64(child.Ref))
 			root.Words[0]++
-			w.split(ix, root, 0, child)
+			w.split(ix, root, 0, child, key)
 		}
 	case p.level() > 0 && len(p.items()) == 2:
 		if child := w.openChild(ix, root, 0); child != nil {
@@ -158,10 +158,14 @@ func (w *work) openChild(ix index, parent *shm.Entry, at int) *shm.Entry {
 	return nil
 }
 
-// split moves the upper half of a parent's child to a new page.
-func (w *work) split(ix index, parent *shm.Entry, at int, e *shm.Entry) bool {
+// split moves the upper half of a parent's child to a new page. Where keys tend to arrive in order it moves
+// only what lies from the latest key on, which leaves the pages full.
+func (w *work) split(ix index, parent *shm.Entry, at int, e *shm.Entry, latest uint64) bool {
 	p := page(e.Words)
 	half := len(p.items()) / p.itemWords() / 2 * p.itemWords()
+	if p.level() == 0 && !ix.isHashed() {
+		half = min(max(half, int(rank(p.items(), 1, latest))), len(p.items())-1, maxLeafKeys)
+	}
 	upper := p.items()[half:]
 	first := upper[0]
 	right := w.createPage(ix, p.level(), span{first, p.span().last}, upper)

@@ -18,7 +18,7 @@ type Watcher struct {
 	bell   atomic.Pointer[shm.Bell] // made on the first wait
 	done   chan struct{}
 
-	mu      sync.Mutex // held while reading or waiting
+	mu      sync.Mutex // held while the bell is in use
 	tracker tracker
 	failure atomic.Pointer[error]
 }
@@ -41,9 +41,7 @@ func (g *Graph) Watch(filter Filter) (*Watcher, error) {
 
 // Poll returns the next event, or false if there is none yet. It never sleeps, and costs writers no wake-up.
 func (w *Watcher) Poll() (event Event, ok bool, err error) {
-	w.mu.Lock()
 	ok, err = w.poll(&event)
-	w.mu.Unlock()
 	return event, ok, err
 }
 
@@ -118,9 +116,7 @@ func (w *Watcher) forward(ctx context.Context, events chan<- Event) error {
 		case <-w.done:
 			return ErrClosed
 		case <-ctx.Done():
-			w.mu.Lock()
 			w.tracker.putBack()
-			w.mu.Unlock()
 			return ctx.Err()
 		}
 	}
@@ -156,5 +152,4 @@ func (w *Watcher) shut() {
 	if bell := w.bell.Swap(nil); bell != nil {
 		bell.Close()
 	}
-	w.tracker = tracker{}
 }

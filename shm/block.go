@@ -160,7 +160,7 @@ func (s *Segment) takeBlocks(class int, page uint32, cache []uint32) []uint32 {
 	if len(cache) < cap(cache) {
 		taken = hinted // the page has no more, whatever the hint said
 	}
-	if !worthTaking(class, hinted-taken) {
+	if hinted <= taken {
 		s.clearHint(class, page)
 	}
 	s.noteFree(class, page, -taken)

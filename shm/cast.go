@@ -61,7 +61,13 @@ func FromBits[T any](bits uint64) (v T) {
 }
 
 // PutFixed stores a value of at most 24 bytes, without pointers, at the start of words.
-func PutFixed[T any](words *[3]uint64, v T) { *(*T)(unsafe.Pointer(words)) = v }
+func PutFixed[T any](words *[3]uint64, v T) {
+	if unsafe.Sizeof(v) <= 8 {
+		words[0] = ToBits(v)
+	} else {
+		copy(valueBytes(words), valueBytes(&v)) // as bytes, so that v need not escape when T is a slice
+	}
+}
 
 // GetFixed undoes PutFixed.
 func GetFixed[T any](words *[3]uint64) T { return *(*T)(unsafe.Pointer(words)) }

@@ -38,7 +38,7 @@ func (t *Tx) commit() {
 		return
 	}
 	l := t.lane
-	l.announce(slotTransaction, 0, time, message)
+	l.announce(slotTransaction, 0, time, 0, message)
 	failpoint.At("tx/announced")
 	epoch, committed := t.decide()
 	if !committed {

@@ -21,7 +21,9 @@ type Feed struct {
 	seg     *Segment
 	cursors []cursor
 	queue   []Message
-	ready   int // how many at the front of queue the last Read returned
+	ready   int  // how many at the front of queue the last Read returned
+	idle    bool // the last Read found nothing
+	partial bool
 	arena   []uint64
 	spare   []uint64
 }
@@ -66,10 +68,26 @@ func (f *Feed) Skip(b *Bell) {
 // one whose change it could have seen, provided that its time is later. After a gap the caller must Restart.
 func (f *Feed) Read() (messages []Message, gap bool) {
 	f.dropReturned()
-	if !f.gather() {
+	// A reader that has caught up is most likely waiting for one message. Looking for a second in the same
+	// ring would cost it another cache miss, and the message can depend only on the other rings.
+	if f.partial = f.idle; f.idle {
+		lane, whole := f.gather(noLane, 1)
+		if whole && len(f.queue) == 1 {
+			_, whole = f.gather(lane, ringSlots)
+		}
+		if f.idle = len(f.queue) == 0; !whole {
+			return nil, true
+		}
+		if len(f.queue) <= 1 {
+			f.ready, f.partial = len(f.queue), !f.idle
+			return f.queue, false
+		}
+		f.partial = false
+	}
+	if _, whole := f.gather(noLane, ringSlots); !whole {
 		return nil, true
 	}
-	if len(f.queue) == 0 {
+	if f.idle = len(f.queue) == 0; f.idle {
 		return nil, false
 	}
 	// What the messages in hand depend on was committed before they were, so one more look finds all of it.
@@ -78,7 +96,7 @@ func (f *Feed) Read() (messages []Message, gap bool) {
 	for i := range f.queue {
 		horizon = max(horizon, f.queue[i].Time)
 	}
-	if !f.gather() {
+	if _, whole := f.gather(noLane, ringSlots); !whole {
 		return nil, true
 	}
 	if f.ready = len(f.queue); f.ready > 1 {
@@ -89,6 +107,9 @@ func (f *Feed) Read() (messages []Message, gap bool) {
 	}
 	return f.queue[:f.ready], false
 }
+
+// Partial reports whether the last Read may have left out messages that had come before it began.
+func (f *Feed) Partial() bool { return f.partial }
 
 func (f *Feed) dropReturned() {
 	if f.ready == 0 {
@@ -103,8 +124,11 @@ func (f *Feed) dropReturned() {
 	}
 }
 
-// gather appends the decided messages of every ring to the queue, and reports false for a gap.
-func (f *Feed) gather() bool {
+const noLane = -1
+
+// gather appends to the queue the decided messages of every ring but one, up to so many from each.
+// It returns the last lane that had any, and false at a gap.
+func (f *Feed) gather(except, most int) (lane int, whole bool) {
 	lanes := f.seg.usedLanes()
 	for len(f.cursors) < len(lanes) {
 		f.cursors = append(f.cursors, cursor{})
@@ -112,42 +136,46 @@ func (f *Feed) gather() bool {
 	for i := range lanes {
 		c := &f.cursors[i]
 		if c.ring == nil {
-			if c.ring = f.seg.ringOf(&lanes[i]); c.ring == nil {
-				continue
-			}
+			c.ring = f.seg.ringOf(&lanes[i])
+		}
+		if c.ring == nil || i == except {
+			continue
 		}
 		// At most one lap, so that a fast writer cannot keep the reader here.
-		for end := c.position + ringSlots; c.position < end; {
+		for had, end := len(f.queue), c.position+ringSlots; c.position < end && len(f.queue)-had < most; {
 			w := slotWord(c.ring[c.position%ringSlots].word.Load()) // Pair 11
 			if w.position() > c.position {
-				return false
+				return lane, false
 			}
 			if w.position() < c.position || w.state() == slotBlank {
 				break
 			}
 			more, whole := f.take(&lanes[i], c, w)
 			if !whole {
-				return false
+				return lane, false
+			}
+			if len(f.queue) > had {
+				lane = i
 			}
 			if !more {
 				break
 			}
 		}
 	}
-	return true
+	return lane, true
 }
 
 // take handles the message at the cursor. It reports whether to look further, and false for whole at a gap.
 func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) {
 	first, state := &c.ring[c.position%ringSlots], w.state()
 	if state < slotDone {
-		for spins := 0; !c.stalled && spins < unfinishedSpins; spins++ {
-			if first.word.Load() != uint64(w) {
-				return true, true
+		// Asking the head is quicker than waiting for the mark, which has to take this line back first.
+		if state = f.seg.outcome(lane, first, w); state != slotDone {
+			for spins := 0; !c.stalled && spins < unfinishedSpins && first.word.Load() == uint64(w); {
+				spins++
 			}
+			c.stalled = true
 		}
-		c.stalled = true
-		state = f.seg.outcome(lane, w)
 	}
 	failpoint.At("feed/decided")
 	start := len(f.arena)
@@ -157,7 +185,8 @@ func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) 
 		}
 	}
 	// The writer blanks this slot before it overwrites any that follows.
-	if !(Seen{&first.word, uint64(w)}).Unchanged() { // Pair 10
+	fenceLoads()
+	if now := slotWord(first.word.Load()); now != w && now != w&^7|state { // Pair 10
 		f.arena = f.arena[:start]
 		return true, true
 	}

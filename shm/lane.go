@@ -17,9 +17,8 @@ type sharedLane struct {
 	status   atomic.Uint64 // of the lane's transaction; others may abort or nudge it
 	since    atomic.Uint64 // when that transaction first ran: the older one wins
 	latest   atomic.Uint64 // the slotWord of the last finished message
-	intended atomic.Uint64 // the head that the unfinished single write is trying to install
 	progress atomic.Uint64 // see Tx.ShowProgress
-	_        [16]byte
+	_        [24]byte
 
 	owner atomic.Uint64 // a Holder
 	ring  atomic.Uint64 // the ring's first page; set once

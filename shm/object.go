@@ -119,16 +119,24 @@ func (s *Segment) Glimpses(keys []uint64, into []Glimpse) {
 	}
 	for i, key := range keys {
 		g := &into[i]
-		if g.Whole = false; uint64(Ref(key)) >= limit {
+		if uint64(Ref(key)) >= limit {
+			g.Whole = false
 			continue
 		}
 		word := wordAt(base, uint64(Ref(key)))
 		h := head(word.Load()) // Pair 4
-		if start := h.addr().index() + headerWords; h.state() == headRecord && start+2 <= limit {
-			r, words := recordAt(base, h.addr()), wordsAt(base, start, 2)
-			g.First, g.Second, g.Birth = words[0], words[1], r.birth
-			g.Whole = r.size() >= 2 && Seen{word, uint64(h)}.Unchanged()
+		if h.state() != headRecord || h.addr().index()+headerWords+2 > limit {
+			g.Whole = false
+			continue
 		}
+		r := (*struct {
+			recordHeader
+			first, second uint64
+		})(unsafe.Pointer(recordAt(base, h.addr())))
+		g.First, g.Second, g.Birth = r.first, r.second, r.birth
+		size := r.size()
+		fenceLoads()
+		g.Whole = word.Load() == uint64(h) && size >= 2
 	}
 }
 

@@ -8,7 +8,8 @@ import (
 )
 
 // A ring holds a lane's latest messages. Only the lane's owner writes it, and it never waits for a reader.
-// A message is the epoch and author, the time, and the caller's words, in as many slots as it needs.
+// A message is the epoch and author, the time, the head that a single write is trying to install, and the caller's
+// words, in as many slots as it needs.
 type ring [ringSlots]slot
 
 // slot is one cache line, so that a short message costs a polling reader one miss.
@@ -21,7 +22,7 @@ const (
 	ringPages   = 2
 	ringSlots   = ringPages * pageBytes / 64
 	slotWords   = 7
-	prefixWords = 2
+	prefixWords = 3
 
 	// MaxMessageWords keeps a message to a third of the ring. Readers treat a longer one as a gap.
 	MaxMessageWords = ringSlots / 3 * slotWords
@@ -33,7 +34,7 @@ type slotWord uint64
 
 const (
 	slotBlank       slotWord = iota // being written, or a later slot of a message
-	slotSingle                      // announced; the lane's Ref and intended head tell whether it has landed
+	slotSingle                      // announced; the object's head tells whether it has landed
 	slotTransaction                 // announced; the lane's status tells
 	slotDone
 	slotCancelled
@@ -89,14 +90,15 @@ func (lane *sharedLane) position() uint64 {
 }
 
 // announce writes a message whose change is about to be tried.
-func (l *Lane) announce(state slotWord, epoch uint64, time int64, message []uint64) {
+func (l *Lane) announce(state slotWord, epoch uint64, time int64, intended head, message []uint64) {
 	first, word := &l.ring[l.position%ringSlots], newSlotWord(l.position, len(message), state)
 	l.announced = word
 	storeFirst(&first.word, uint64(word&^7|slotBlank)) // Pair 10
 	first.payload[0], first.payload[1] = epoch<<agentBits|uint64(l.held.holder().ID()), uint64(time)
+	first.payload[2] = uint64(intended)
 	if len(message) == 4 {
 		// A loop or a call would cost a single write of one attribute a tenth of its time.
-		first.payload[2], first.payload[3], first.payload[4], first.payload[5] = message[0], message[1], message[2], message[3]
+		first.payload[3], first.payload[4], first.payload[5], first.payload[6] = message[0], message[1], message[2], message[3]
 	} else {
 		l.copyMessage(first, message)
 	}
@@ -135,7 +137,7 @@ func (l *Lane) recoverRing() {
 	if w.position() != l.position || w.state() == slotBlank {
 		return
 	}
-	state := l.seg.outcome(l.shared, w)
+	state := l.seg.outcome(l.shared, &l.ring[l.position%ringSlots], w)
 	if state != slotDone {
 		state = slotCancelled
 	}
@@ -145,7 +147,7 @@ func (l *Lane) recoverRing() {
 
 // outcome returns slotDone or slotCancelled if the fate of an announced message can be told, and else
 // its present state. The caller must check that the slot still holds w.
-func (s *Segment) outcome(lane *sharedLane, w slotWord) slotWord {
+func (s *Segment) outcome(lane *sharedLane, first *slot, w slotWord) slotWord {
 	switch w.state() {
 	case slotTransaction:
 		switch status(lane.status.Load()).state() {
@@ -155,8 +157,11 @@ func (s *Segment) outcome(lane *sharedLane, w slotWord) slotWord {
 			return slotCancelled
 		}
 	case slotSingle:
-		ref, intended := laneWord(lane.busy.Load()).ref(), head(lane.intended.Load())
-		block, seen := s.current(ref)
+		intended := head(first.payload[2])
+		block, seen := s.current(Ref(first.payload[prefixWords] >> 32))
+		if head(seen.value) == intended {
+			return slotDone
+		}
 		if head(seen.value).version() == intended.version()-1 {
 			break
 		}

@@ -27,7 +27,11 @@ type draft struct {
 }
 
 // Begin takes a lane for single writes to one object. The caller must Release it.
-func (s *Segment) Begin(ref Ref) (*Lane, error) { return s.acquire(laneCritical, ref) }
+func (s *Segment) Begin(ref Ref) (*Lane, error) {
+	// Readers have the head's line. Taking it now overlaps with the clock and the copy; the CAS would wait for it.
+	prefetchForWrite(uintptr(s.base) + uintptr(ref)*8)
+	return s.acquire(laneCritical, ref)
+}
 
 // Draft returns a whole, private copy of the object's record, to be changed in place. It returns nil if
 // the object is absent or needs a transaction.
@@ -104,7 +108,7 @@ func (l *Lane) redraft(birth uint32) ([]uint64, error) {
 }
 
 // Publish makes the draft the object's record and sends the message, unless the object has changed since
-// Draft. The message must be at most MaxMessageWords long.
+// Draft. The message must have the Ref in the high half of its first word, and at most MaxMessageWords.
 func (l *Lane) Publish(time int64, message []uint64) bool {
 	d := &l.draft
 	fresh, old := d.fresh, d.head.addr()
@@ -117,8 +121,7 @@ func (l *Lane) Publish(time int64, message []uint64) bool {
 	next := d.head.next(headRecord, *d.cached)
 	fresh.setTag(publishedTag(tagRecord, l.busy.ref(), next.version()))
 	failpoint.At("write/tagged")
-	storeRelease(&l.shared.intended, uint64(next))
-	l.announce(slotSingle, d.epoch, time, message)
+	l.announce(slotSingle, d.epoch, time, next, message)
 	failpoint.At("write/announced")
 	if !d.word.CompareAndSwap(uint64(d.head), uint64(next)) { // Pair 4
 		failpoint.At("write/lost")
