@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -41,20 +42,30 @@ func Open(settings GraphSettings) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	var g *Graph
+	var refusal error
+	options.Populate = func(seg *shm.Segment) error {
+		if g = newGraph(seg, settings.name()); settings.Populate == nil {
+			return nil
+		}
+		refusal = settings.Populate(g)
+		return refusal
+	}
 	seg, err := shm.Open(options)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(refusal, err)
 	}
-	g := newGraph(seg)
-	g.name = settings.name()
+	if g == nil || g.seg != seg {
+		g = newGraph(seg, settings.name())
+	}
 	if err := g.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", seg.Path(), err), seg.Close())
 	}
 	return g, nil
 }
 
-func newGraph(seg *shm.Segment) *Graph {
-	g := &Graph{seg: seg, agentID: seg.Self().ID(), roots: seg.Roots(), watchers: map[*Watcher]struct{}{}}
+func newGraph(seg *shm.Segment, name string) *Graph {
+	g := &Graph{seg: seg, name: name, agentID: seg.Self().ID(), roots: seg.Roots(), watchers: map[*Watcher]struct{}{}}
 	g.symbols.init()
 	g.direct.g, g.direct.seg = g, seg
 	g.g = g

@@ -100,7 +100,7 @@ func (w *work) unlink(ref shm.Ref, p parts) error {
 }
 
 func formatIndexes(seg *shm.Segment) (roots [shm.Roots]shm.Ref, err error) {
-	err = newGraph(seg).transact(context.Background(), shm.Policy{}, func(w *work) error {
+	err = newGraph(seg, "").transact(context.Background(), shm.Policy{}, func(w *work) error {
 		for ix := range indexCount {
 			if e := w.createPage(ix, 0, everyKey, nil); e != nil {
 				roots[ix] = e.Ref

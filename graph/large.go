@@ -56,7 +56,7 @@ func (l *Loan[E]) Publish(o Object, with ...Attr) error {
 		return err
 	}
 	large := len(l.raw) > maxInline
-	if l.over || large && !l.blob.Open() {
+	if l.over || l.blob.Offered() || large && !l.blob.Open() {
 		return fmt.Errorf("%w: the loan has been published or released", ErrInvalid)
 	}
 	if err := l.g.seg.Hold(); err != nil {
@@ -67,9 +67,6 @@ func (l *Loan[E]) Publish(o Object, with ...Attr) error {
 	attrs := append(append(buffer[:0], with...), Attr{name: l.key.name, memo: &l.key.memo, value: Value{typ: l.key.typ, list: l.raw}})
 	err := h.change(shm.NeedRoom, func(w *work, e *shm.Entry, p parts) error {
 		if large {
-			if w.txn.Policy.Foreign && l.blob.Offered() {
-				return fmt.Errorf("%w: the loan has already been published in this transaction", ErrInvalid)
-			}
 			attrs[len(attrs)-1].blob = l.blob.Addr()
 		}
 		err := w.setAttrs(e, p, attrs)

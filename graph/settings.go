@@ -54,6 +54,10 @@ type GraphSettings struct {
 	MaxSize int64
 	// Transient makes a new graph count as absent once no agent is attached. It has no effect on one that exists.
 	Transient bool
+	// Populate fills a new graph before any other agent can open it. If it fails, no graph is made. It is not called
+	// for a graph that exists, and its work is discarded if another agent creates the graph meanwhile: Open has
+	// kept it only if it returns the Graph that Populate was given.
+	Populate func(*Graph) error
 }
 
 const (
@@ -122,6 +126,7 @@ type Info struct {
 }
 
 // List returns the graphs in a directory, by name. The empty string stands for the default directory.
+// It frees the memory of any transient graph whose agents have all been killed.
 func List(dir string) ([]Info, error) {
 	dir = defaultDir(dir)
 	entries, err := os.ReadDir(dir)
@@ -134,6 +139,8 @@ func List(dir string) ([]Info, error) {
 		path := filepath.Join(dir, entry.Name())
 		if info, err := shm.Inspect(path); !errors.Is(err, ErrNoGraph) {
 			graphs = append(graphs, Info{name, path, info.Bytes, info.Agents, info.Transient, err})
+		} else if g, err := Open(GraphSettings{Dir: dir, Name: name, MustExist: true}); err == nil {
+			_ = g.Close()
 		}
 	}
 	return graphs, err

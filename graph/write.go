@@ -80,6 +80,7 @@ func (w *work) patchOwnCopy(h handle, k *key, bits uint64) bool {
 	if at := record(e.Words).locate(sym); at == 0 || (slot{e.Words[at], e.Words[at+1]}).typ() != k.typ {
 		return false
 	}
+	w.txn.Policy.Need = min(w.txn.Policy.Need, shm.NeedReplace)
 	r := record(w.txn.Edit(e, len(e.Words)))
 	at := r.patchScalar(sym, k.typ, bits)
 	if at != 0 {

@@ -17,12 +17,13 @@ import (
 // An agent is alive while it holds the open-file-description lock on the byte of the segment file that has
 // its id. The kernel drops that lock at death and at no other time: not under SIGSTOP, and not because of a
 // PID namespace. The agent table only caches the answer: each word is a Holder, plus slotLive until the agent
-// has left or been found dead.
+// has left or been found dead, and then plus slotUntold until the counters say so too.
 type Holder uint32
 
 const (
 	holderMask = 1<<30 - 1
 	slotLive   = 1 << 32
+	slotUntold = 1 << 33
 
 	// Automatic ids come from the top half first, because people pick small ones.
 	firstAutomaticID = (MaxAgentID + 1) / 2
@@ -68,11 +69,7 @@ func (s *Segment) join(id uint32, name string) error {
 	failpoint.At("join/locked")
 	slot := &s.agents[id]
 	before := slot.Load()
-	if before&slotLive != 0 {
-		// This agent is not live yet, so its death would start no sweep: the debt goes first.
-		s.deaths.Add(1)
-		s.bury(slot, before)
-	}
+	s.bury(slot, before)
 	info := agentInfo{pid: int64(os.Getpid()), since: Now()}
 	copy(info.name[:], name)
 	s.agentInfo[id] = info
@@ -109,22 +106,29 @@ func (s *Segment) lockID(id uint32) (uint32, error) {
 }
 
 func (s *Segment) leave() {
-	s.agents[s.self.ID()].Store(uint64(s.self))
+	slot := &s.agents[s.self.ID()]
+	slot.Store(uint64(s.self) | slotUntold)
 	failpoint.At("close/slot-left")
-	s.members.Add(1)
-	s.wakeForMembers()
+	s.tellDeparture(slot, uint64(s.self))
 }
 
-// bury records the death of the agent whose slot held this word. The caller has seen its lock free.
+// bury records the end of the agent whose slot held this word, unless that has been done. The caller knows that
+// it has ended. Whoever stops half way leaves the slot untold, and the next patrol does the rest.
 func (s *Segment) bury(slot *atomic.Uint64, word uint64) {
-	if !slot.CompareAndSwap(word, word&^slotLive) {
-		return
+	gone := word & holderMask
+	if word&slotLive != 0 && slot.CompareAndSwap(word, gone|slotUntold) {
+		failpoint.At("patrol/buried")
 	}
-	// An agent that dies here is buried in its turn, and that sweep serves for both.
-	failpoint.At("patrol/buried")
-	s.deaths.Add(1)
+	if slot.Load() == gone|slotUntold {
+		s.deaths.Add(1)
+		s.tellDeparture(slot, gone)
+	}
+}
+
+func (s *Segment) tellDeparture(slot *atomic.Uint64, gone uint64) {
 	s.members.Add(1)
 	s.wakeForMembers()
+	slot.CompareAndSwap(gone|slotUntold, gone)
 }
 
 // Patrol asks the kernel about every agent that seems alive, and records the deaths.
@@ -132,7 +136,8 @@ func (s *Segment) Patrol() {
 	for id := range s.agents {
 		slot := &s.agents[id]
 		// Its own lock looks free to an agent.
-		if word := slot.Load(); word&slotLive != 0 && uint32(id) != s.self.ID() && !isLocked(s.lock, int64(id)) {
+		word := slot.Load()
+		if word&slotUntold != 0 || word&slotLive != 0 && uint32(id) != s.self.ID() && !isLocked(s.lock, int64(id)) {
 			s.bury(slot, word)
 		}
 	}

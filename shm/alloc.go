@@ -174,7 +174,7 @@ func (l *Lane) find(pages uint32, need Need, try func(from uint32) bool) error {
 		return nil
 	}
 	if s.SweepOwed() && s.backedPages() <= quickSweepPages {
-		s.sweep(spinPatience)
+		s.quickSweep()
 	}
 	var err error
 	for err == nil {
@@ -213,7 +213,7 @@ func (l *Lane) scrape() {
 	}
 	s.Patrol()
 	if s.SweepOwed() {
-		s.sweep(spinPatience)
+		s.quickSweep()
 	}
 	s.collect()
 }

@@ -51,7 +51,7 @@ func (s *Segment) Audit() (Findings, error) {
 	}
 	defer s.Drop()
 	s.Patrol()
-	owed, deaths := s.SweepOwed(), s.deaths.Load()
+	deaths, owed := s.deaths.Load(), s.SweepOwed()
 	a := audit{Segment: s, orphanBytes: map[Addr]int64{}}
 	end := s.backedPages()
 	a.Total, a.Tables = int64(end)*pageBytes, int64(s.firstPage)*pageBytes

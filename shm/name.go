@@ -34,9 +34,12 @@ func (s *Segment) checkName() {
 	}
 	s.health.Store(0)
 	failpoint.At("name/loss-published")
-	_ = setLock(s.dir, unix.F_UNLCK, 0, 0) // at worst the next creator waits out its cap
+	s.freeName()
 	s.WakeAll()
 }
+
+// freeName undoes takeName. If that fails, the next creator at worst waits out its cap.
+func (s *Segment) freeName() { _ = setLock(s.dir, unix.F_UNLCK, 0, 0) }
 
 // removeName unlinks path if it is still this file, and never a successor, however long the caller is paused.
 //

@@ -40,6 +40,8 @@ type Options struct {
 	Transient bool
 	// Format makes the first objects, before anybody else can attach.
 	Format func(*Segment) ([Roots]Ref, error)
+	// Populate follows Format. The segment is discarded if it fails, or if another agent's gets the name first.
+	Populate func(*Segment) error
 }
 
 // errStartOver says that the name has changed hands since it was looked up.
@@ -75,8 +77,17 @@ func open(o Options) (*Segment, error) {
 	if err := s.attach(o); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
-	if s.checkName(); !s.usable() {
-		return nil, errors.Join(errStartOver, s.Close())
+	return s.takeName()
+}
+
+// takeName ends an Open: it marks the name as having agents, and makes sure that it is still this file's.
+func (s *Segment) takeName() (*Segment, error) {
+	err := setLock(s.dir, unix.F_RDLCK, nameByte(s.path), 1)
+	if s.checkName(); err == nil && !s.usable() {
+		err = errStartOver
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -168,9 +179,6 @@ func (s *Segment) attach(o Options) (err error) {
 	if s.dir, err = openPlain(filepath.Dir(o.Path), os.O_RDONLY); err != nil {
 		return err
 	}
-	if err := setLock(s.dir, unix.F_RDLCK, nameByte(o.Path), 1); err != nil {
-		return err
-	}
 	if s.health.Load() != healthy {
 		if s.named() {
 			return fmt.Errorf("%w: its agents were told that it was removed; copy it to a new name, or destroy it", ErrRefused)
@@ -211,7 +219,7 @@ func create(o Options) (*Segment, error) {
 		return nil, errors.Join(err, s.release())
 	}
 	failpoint.At("create/linked")
-	return s, nil
+	return s.takeName()
 }
 
 func (s *Segment) format(o Options) (err error) {
@@ -250,7 +258,7 @@ func (s *Segment) format(o Options) (err error) {
 	}
 	id.checksum = id.sum()
 	s.identity = id
-	return nil
+	return o.Populate(s)
 }
 
 // awaitOrphans gives the agents of a segment that has lost this name the time to notice, so that two graphs

@@ -173,6 +173,7 @@ func (s *Segment) Close() error {
 
 func (s *Segment) detach() error {
 	s.parkLanes()
+	s.freeName()
 	failpoint.At("close/lanes-parked")
 	// A goroutine that raced with Close must not touch a lane after it has passed to another agent.
 	lanesStart := uint32(unsafe.Offsetof(s.tables.lanes) / pageBytes)

@@ -23,10 +23,21 @@ func (s *Segment) SweepOwed() bool { return s.swept.Load() < s.deaths.Load() }
 
 // Reclaim looks for dead agents, and frees what they held and what no reader needs any more.
 func (s *Segment) Reclaim() {
+	// A sweep that this agent has under way is waited for, so that the caller finds the work done.
+	s.sweeping.Lock()
 	if s.Patrol(); s.SweepOwed() {
 		s.sweep(gracePatience)
 	}
+	s.sweeping.Unlock()
 	s.collect()
+}
+
+// quickSweep is for a writer that is waiting for memory, and waits for nobody.
+func (s *Segment) quickSweep() {
+	if s.sweeping.TryLock() {
+		defer s.sweeping.Unlock()
+		s.sweep(spinPatience)
+	}
 }
 
 // census is the agent table as it was when a sweep began.
@@ -46,10 +57,6 @@ type orphan struct {
 }
 
 func (s *Segment) sweep(grace time.Duration) {
-	if !s.sweeping.TryLock() {
-		return
-	}
-	defer s.sweeping.Unlock()
 	deaths, c := s.deaths.Load(), new(census)
 	for id := range c {
 		c[id] = s.agents[id].Load()

@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -45,43 +43,25 @@ func (a *app) addCreationFlags(cmd *cobra.Command) {
 }
 
 // onGraphOrNew runs work on the chosen graph, and creates an absent one only for work that succeeds.
-//
-// It finds that out by rehearsing on a scratch graph, so work may run twice. Creating the graph first and
-// destroying it after a failure could take along what another agent wrote to it in between.
+// Work runs twice if another agent creates the graph meanwhile.
 func (a *app) onGraphOrNew(ctx context.Context, work func(context.Context, *graph.Graph) error) error {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	run := func(g *graph.Graph) error { return work(ctx, g) }
-
-	err := a.onGraph(func(g *graph.Graph) error {
-		if a.settings.MaxSize != 0 {
-			warn("the graph exists, so --max-size has no effect")
-		}
-		return run(g)
-	})
-	if !errors.Is(err, graph.ErrNoGraph) {
-		return err
+	var populated *graph.Graph
+	settings := a.settings
+	settings.Populate = func(g *graph.Graph) error {
+		populated = g
+		return work(ctx, g)
 	}
-	if err := a.onScratchGraph(run); err != nil {
+	g, err := graph.Open(settings)
+	if err != nil {
 		return advise(err, fs.ErrNotExist, createTheDirectory)
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return attach(a.settings, func(g *graph.Graph) error { return work(context.WithoutCancel(ctx), g) })
-}
-
-// onScratchGraph runs work on an empty transient graph like the chosen one.
-//
-// The names repeat, so that the next command replaces the file of one that was killed.
-// All ask for the same agent id, which keeps each out of a scratch graph that another is using.
-func (a *app) onScratchGraph(work func(*graph.Graph) error) error {
-	scratch := a.settings
-	scratch.Transient, scratch.AgentID = true, 1
-	for number := 0; ; number++ {
-		scratch.Name = fmt.Sprintf("shmgraph-scratch-%d-%d", os.Geteuid(), number)
-		if err := attach(scratch, work); !errors.Is(err, graph.ErrInUse) {
-			return err
+	if g != populated {
+		if settings.MaxSize != 0 {
+			warn("the graph exists, so --max-size has no effect")
 		}
+		err = work(ctx, g)
 	}
+	return errors.Join(err, g.Close())
 }
