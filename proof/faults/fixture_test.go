@@ -2,12 +2,14 @@ package faults
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/gob"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,7 +49,7 @@ type orders struct {
 func role(name string, run func(orders) error) string {
 	return proctest.Register(name, func(args []string) error {
 		var o orders
-		if err := json.Unmarshal([]byte(args[0]), &o); err != nil {
+		if err := gob.NewDecoder(hex.NewDecoder(strings.NewReader(args[0]))).Decode(&o); err != nil {
 			return err
 		}
 		return run(o)
@@ -102,9 +104,9 @@ var idler = agentRole("idler", func(*graph.Graph, int) error { return announce(n
 
 func command(t *testing.T, role string, settings graph.GraphSettings, n int) *exec.Cmd {
 	t.Helper()
-	text, err := json.Marshal(orders{settings, n})
-	require.NoError(t, err)
-	return proctest.Command(t, role, string(text))
+	var text strings.Builder
+	require.NoError(t, gob.NewEncoder(hex.NewEncoder(&text)).Encode(orders{settings, n}))
+	return proctest.Command(t, role, text.String())
 }
 
 func start(t *testing.T, role string, settings graph.GraphSettings, n int) *proctest.Process {

@@ -18,7 +18,8 @@ func (s txStore) act(c *call, fresh uint64) error {
 	if rand.IntN(2) == 0 {
 		return s.attrStore.act(c, fresh)
 	}
-	reads, writes := randomCells(), randomCells()&randomCells()
+	reads, writes := randomCells(), randomCells()
+	writes &= randomCells() // fewer, so that rivals often write different objects
 	var outcome error
 	if c.Kind = pick("update", "update", "update", "abandon"); c.Kind == "abandon" {
 		outcome = errChangedMind
