@@ -94,7 +94,7 @@ func AppendString(buf []byte, k Key[string], o Object) ([]byte, error) {
 
 func appendList[E shm.Element](buf []E, k *key, h handle) ([]E, error) {
 	out := buf
-	if err := h.readBytes(k, func(_ field, raw []byte) { out = append(buf, shm.Cast[E](raw)...) }); err != nil {
+	if err := h.readBytes(k, func(_ field, raw []byte) { out = append(out[:len(buf)], shm.Cast[E](raw)...) }); err != nil {
 		return buf, err
 	}
 	return out, nil

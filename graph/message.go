@@ -91,10 +91,11 @@ func (w *work) describeInsert(e *shm.Entry) {
 		m = append(m, uint64(slot{key: slots[at]}.symbol()))
 	}
 	if p.kind() == kindEdge {
-		w.message = append(m, ids[0], ids[1])
+		m = append(m, ids[0], ids[1])
 	} else {
-		w.message = append(m, p.words[p.nameStart():p.nameEnd()]...)
+		m = append(m, p.words[p.nameStart():p.nameEnd()]...)
 	}
+	w.message = m
 }
 
 // describeChange also returns the latest time among the attributes that are replaced or removed.

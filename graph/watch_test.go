@@ -135,10 +135,10 @@ func TestASleeperHearsOfItsNodeAmidWritesToOthers(t *testing.T) {
 		for i := range int32(10_000) {
 			require.NoError(t, keyCount.Set(busy, i))
 		}
-		time.Sleep(150 * time.Millisecond) // lets it skip them; if it cannot, Lapped comes first
+		time.Sleep(150 * time.Millisecond) // long enough for it to skip them
 		require.NoError(t, keyCount.Set(wanted, round))
 		e := <-events
-		if e.Kind == graph.Lapped {
+		for e.Kind == graph.Lapped {
 			e = <-events
 		}
 		require.Equal(t, "changed wanted [count]", brief(e))

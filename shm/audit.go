@@ -81,7 +81,7 @@ func (a *audit) checkTables() {
 			a.Report("lane %d has page %d for its ring, which is not one", i, page)
 		}
 	}
-	for page := a.backedPages(); page < a.geometry.maxPages; page++ {
+	for page := a.backedPages(); page < a.maxPages; page++ {
 		if a.pageState(page) != 0 && page >= a.backedPages() {
 			a.Report("page %d is in use, beyond the end of the file", page)
 		}

@@ -40,9 +40,8 @@ type bellSlot struct {
 }
 
 const (
-	bellAwake = iota
-	bellArmed
-	bellRinging // a waker may have died before its system call, so the next one makes it too
+	bellArmed   = iota + 1 // 0 is awake
+	bellRinging            // a waker may have died before its system call, so the next one makes it too
 
 	// sleepLimit is how late a watcher hears of a change whose writer stopped just before waking it.
 	sleepLimit = 100 * time.Millisecond
@@ -64,15 +63,15 @@ func (s *Segment) Bell(interest Interest, ignoreOwn, members bool) (*Bell, error
 	if err := s.Hold(); err != nil {
 		return nil, err
 	}
-	index, err := s.takeSlot("sleeping watchers", maxBells, &s.header.bells, func(i int) bool {
-		return s.takeOver(&s.tables.bells[i].owner)
+	index, err := s.takeSlot("sleeping watchers", maxBells, &s.bellMark, func(i int) bool {
+		return s.takeOver(&s.bells[i].owner)
 	})
 	if err != nil {
 		s.Drop()
 		return nil, err
 	}
 	failpoint.At("bell/taken")
-	b := &Bell{seg: s, index: index, slot: &s.tables.bells[index]}
+	b := &Bell{seg: s, index: index, slot: &s.bells[index]}
 	s.clearBell(index)
 	if ignoreOwn {
 		b.slot.ignore.Store(uint32(s.self))
@@ -97,7 +96,7 @@ func (s *Segment) Bell(interest Interest, ignoreOwn, members bool) (*Bell, error
 func (s *Segment) clearBell(index int) {
 	bit := uint64(1) << (index % 64)
 	s.asleep[index/64].And(^bit)
-	s.tables.bells[index].ignore.Store(0)
+	s.bells[index].ignore.Store(0)
 	for i := range topicBuckets {
 		if bucket := &s.topics[index/64][i]; bucket.Load()&bit != 0 {
 			bucket.And(^bit)
@@ -144,14 +143,14 @@ func (slot *bellSlot) ring() {
 	}
 	failpoint.At("bell/ringing")
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&slot.futex)), futexWake, 1)
-	slot.futex.CompareAndSwap(ringing, word&^3|bellAwake)
+	slot.futex.CompareAndSwap(ringing, word&^3)
 }
 
-func (s *Segment) usedBellWords() int { return int(min(s.header.bells.Load(), maxBells)+63) / 64 }
+func (s *Segment) usedBellWords() int { return int(min(s.bellMark.Load(), maxBells)+63) / 64 }
 
 // AnyAsleep reports whether Wake may have anybody to consider.
 func (s *Segment) AnyAsleep() bool {
-	return s.asleep[0].Load() != 0 || s.header.bells.Load() > 64 // Pair 12
+	return s.asleep[0].Load() != 0 || s.bellMark.Load() > 64 // Pair 12
 }
 
 // Wake wakes the sleepers whom a committed change of this agent may interest.
@@ -181,7 +180,7 @@ func (s *Segment) Wake(about *Interest, evenOwn bool) {
 
 func (s *Segment) ringBells(word int, sleepers uint64, author Holder) {
 	for ; sleepers != 0; sleepers &= sleepers - 1 {
-		if slot := &s.tables.bells[word*64+bits.TrailingZeros64(sleepers)]; author == 0 || slot.ignore.Load() != uint32(author) {
+		if slot := &s.bells[word*64+bits.TrailingZeros64(sleepers)]; author == 0 || slot.ignore.Load() != uint32(author) {
 			slot.ring()
 		}
 	}

@@ -229,10 +229,10 @@ func (s *Segment) Pin(block Addr) (Pin, error) {
 	if s.pinCount.Add(1) > MaxPinsPerAgent {
 		err = fmt.Errorf("%w: this agent has %d values pinned; release some", ErrLimit, MaxPinsPerAgent)
 	} else {
-		index, err = s.takeSlot("values pinned", maxPins, &s.header.pins, func(i int) bool {
-			old := s.tables.pins[i].Load()
+		index, err = s.takeSlot("values pinned", maxPins, &s.pinMark, func(i int) bool {
+			old := s.pins[i].Load()
 			return (old == 0 || !s.Alive(Holder(old>>32))) &&
-				s.tables.pins[i].CompareAndSwap(old, uint64(s.self)<<32|uint64(block)) // Pair 14
+				s.pins[i].CompareAndSwap(old, uint64(s.self)<<32|uint64(block)) // Pair 14
 		})
 	}
 	if err != nil {
@@ -241,7 +241,7 @@ func (s *Segment) Pin(block Addr) (Pin, error) {
 		return Pin{}, err
 	}
 	failpoint.At("pin/published")
-	return Pin{s, &s.tables.pins[index]}, nil
+	return Pin{s, &s.pins[index]}, nil
 }
 
 // Release ends a pin. It does nothing to the zero Pin, or a second time.
@@ -255,7 +255,7 @@ func (p *Pin) Release() {
 }
 
 func (s *Segment) pinned(block Addr) bool {
-	pins := used(s.tables.pins[:], &s.header.pins)
+	pins := used(s.pins[:], &s.pinMark)
 	for i := range pins {
 		if pin := pins[i].Load(); Addr(pin) == block && s.Alive(Holder(pin>>32)) { // Pair 14
 			return true

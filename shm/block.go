@@ -111,7 +111,7 @@ func (s *Segment) free(block Addr) {
 	if ok && s.noteFree(class, page, 1) < capacity(class) {
 		return
 	}
-	s.tidyPage(page, nil)
+	s.tidyPage(page)
 }
 
 // noteFree counts blocks as freed, or taken if n is negative, and returns how many the page seems to have.

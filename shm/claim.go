@@ -49,7 +49,7 @@ func (s *Segment) readClaim(h head) (c claimView, ok bool) {
 		return c, false
 	}
 	who := s.word(at + 1).Load()
-	c.holder, c.lane = Holder(who>>32), &s.tables.lanes[who%maxLanes]
+	c.holder, c.lane = Holder(who>>32), &s.lanes[who%maxLanes]
 	c.status = status(c.lane.status.Load()) // Pair 13; before the blocks, which are final once it says committed
 	failpoint.At("claim/status-read")
 	blocks := s.word(at).Load()

@@ -12,7 +12,7 @@ func (s *Segment) keep(block Addr, kind tag, until uint64) {
 // collect frees the kept blocks that nobody needs, and reports whether a snapshot needs any.
 func (s *Segment) collect() (keptForSnapshot bool) {
 	for page := range s.hinted(keptBitmap) {
-		keptForSnapshot = s.tidyPage(page, nil) || keptForSnapshot
+		keptForSnapshot = s.tidyPage(page) || keptForSnapshot
 	}
 	return keptForSnapshot
 }
@@ -29,20 +29,20 @@ func (s *Segment) collectIfWorthwhile() (tried bool) {
 				continue
 			}
 		}
-		s.tidyPage(page, nil)
+		s.tidyPage(page)
 		tried = true
 	}
 	return tried
 }
 
-// tidyPage frees what is no longer needed in one page, and the page itself if nothing is left. It shows every
-// other block to inspect, if given, which reports whether to free that too. It returns whether a snapshot needs
-// something here. Where another agent has the page locked it does nothing.
-func (s *Segment) tidyPage(page uint32, inspect func(Addr, tag) bool) (keptForSnapshot bool) {
-	_, keptForSnapshot = s.tryTidyPage(page, inspect)
+func (s *Segment) tidyPage(page uint32) (keptForSnapshot bool) {
+	_, keptForSnapshot = s.tryTidyPage(page, nil)
 	return keptForSnapshot
 }
 
+// tryTidyPage frees what is no longer needed in one page, and the page itself if nothing is left. It shows every
+// other block to inspect, if given, which reports whether to free that too. It is not done if another agent has
+// the page locked. It also returns whether a snapshot needs something here.
 func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done, keptForSnapshot bool) {
 	s.clearHint(keptBitmap, page)
 	state := s.pageState(page)

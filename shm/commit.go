@@ -141,7 +141,7 @@ func (t *Tx) stage() bool {
 		copy(s.words(block.index()+headerWords, uint64(len(e.Words))), e.Words)
 		failpoint.At("tx/copied")
 	}
-	l.setBusy(laneCritical, 0)
+	l.setBusy(laneCritical)
 	for _, e := range t.entries {
 		if e.fresh == 0 {
 			continue
@@ -272,7 +272,7 @@ func (t *Tx) withdraw() {
 func (t *Tx) deactivate() {
 	if t.active {
 		t.lane.endTransaction()
-		t.lane.setBusy(laneTaken, 0)
+		t.lane.setBusy(laneTaken)
 		failpoint.At("tx/ended")
 	}
 	for _, block := range t.claimBlocks {

@@ -186,7 +186,7 @@ func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) 
 	}
 	// The writer blanks this slot before it overwrites any that follows.
 	fenceLoads()
-	if now := slotWord(first.word.Load()); now != w && now != w&^7|state { // Pair 10
+	if now := slotWord(first.word.Load()); now != w && now != w.withState(state) { // Pair 10
 		f.arena = f.arena[:start]
 		return true, true
 	}

@@ -17,10 +17,10 @@ func roundToChunk(pages uint32) uint32 { return (pages + chunkPages - 1) / chunk
 
 // grow lengthens a file of this many pages by at least n.
 func (s *Segment) grow(pages, n uint32) error {
-	if pages >= s.geometry.maxPages || n > s.geometry.maxPages-s.poolStart(NeedRoom) {
+	if pages >= s.maxPages || n > s.maxPages-s.poolStart(NeedRoom) {
 		return fmt.Errorf("%w: no room for %d more bytes within its MaxSize of %d", ErrFull, int64(n)*pageBytes, s.MaxBytes())
 	}
-	end := min(roundToChunk(pages+n), s.geometry.maxPages)
+	end := min(roundToChunk(pages+n), s.maxPages)
 	// A value that cannot fit must not leave the file system full for everything else.
 	var space unix.Statfs_t
 	if end-pages > chunkPages && unix.Fstatfs(int(s.file.Fd()), &space) == nil && space.Blocks != 0 &&
@@ -60,7 +60,7 @@ func allocate(file *os.File, offset, length int64) error {
 func (s *Segment) FileBytes() int64 { return int64(s.backedPages()) * pageBytes }
 
 // MaxBytes returns the size up to which the segment can grow.
-func (s *Segment) MaxBytes() int64 { return int64(s.geometry.maxPages) * pageBytes }
+func (s *Segment) MaxBytes() int64 { return int64(s.maxPages) * pageBytes }
 
 // UsedBytes estimates, without looking at any block, how much of the file is not free.
 func (s *Segment) UsedBytes() int64 {

@@ -88,8 +88,8 @@ func (l *Lane) Release() {
 	runtime.KeepAlive(l)
 }
 
-func (l *Lane) setBusy(state laneWord, ref Ref) {
-	l.busy = l.busy.next(state, ref)
+func (l *Lane) setBusy(state laneWord) {
+	l.busy = l.busy.next(state, 0)
 	storeRelease(&l.shared.busy, uint64(l.busy))
 }
 
@@ -152,7 +152,7 @@ func (s *Segment) addLane(n uint32) error {
 	if s.laneCount.Load() != n {
 		return nil
 	}
-	take := func(i int) bool { return s.takeOver(&s.tables.lanes[i].owner) }
+	take := func(i int) bool { return s.takeOver(&s.lanes[i].owner) }
 	// A new ring costs memory for good, so an old one is preferred, even if its agent has only just died.
 	index := s.takeLaneWithRing()
 	if index < 0 {
@@ -161,7 +161,7 @@ func (s *Segment) addLane(n uint32) error {
 	}
 	var err error
 	if index < 0 {
-		if index, err = s.takeSlot("writers", maxLanes, &s.header.lanes, take); err != nil {
+		if index, err = s.takeSlot("writers", maxLanes, &s.laneMark, take); err != nil {
 			return err
 		}
 	}
@@ -173,13 +173,13 @@ func (s *Segment) addLane(n uint32) error {
 			return err
 		}
 	}
-	l.setBusy(laneIdle, 0)
+	l.setBusy(laneIdle)
 	s.myLanes[n].Store(l)
 	s.laneCount.Store(n + 1)
 	return nil
 }
 
-func (s *Segment) usedLanes() []sharedLane { return used(s.tables.lanes[:], &s.header.lanes) }
+func (s *Segment) usedLanes() []sharedLane { return used(s.lanes[:], &s.laneMark) }
 
 func (s *Segment) takeLaneWithRing() int {
 	lanes := s.usedLanes()
@@ -193,7 +193,7 @@ func (s *Segment) takeLaneWithRing() int {
 
 // recoverLane ends whatever the last owner of a lane left unfinished. This agent has taken the lane over.
 func (s *Segment) recoverLane(index int) *Lane {
-	shared := &s.tables.lanes[index]
+	shared := &s.lanes[index]
 	l := &Lane{
 		seg: s, shared: shared, index: uint32(index), held: s.heldTag(), busy: laneWord(shared.busy.Load()),
 		poolStart: Addr(s.poolStart(NeedRoom) * pageAddrs), ring: s.ringOf(shared), position: shared.position(),
@@ -211,7 +211,7 @@ func (s *Segment) recoverLane(index int) *Lane {
 	if l.busy.state() != laneParked {
 		s.WakeAll() // in case it died just before it would have
 	}
-	l.setBusy(laneParked, 0)
+	l.setBusy(laneParked)
 	failpoint.At("lane/recovered")
 	return l
 }
@@ -230,7 +230,7 @@ func (s *Segment) parkLanes() {
 			s.free(l.claims)
 		}
 		l.flush()
-		l.setBusy(laneParked, 0)
+		l.setBusy(laneParked)
 	}
 }
 

@@ -44,7 +44,7 @@ type identity struct {
 	magic     uint64
 	version   uint32
 	tableSize uint32 // makes builds with different layouts refuse each other
-	maxPages  uint32
+	pageLimit uint32
 	strategy  uint16
 	transient uint16
 	site      [16]byte
@@ -64,14 +64,14 @@ type header struct {
 	_ [128 - unsafe.Sizeof(identity{})]byte
 
 	// Read by every operation and hardly ever written.
-	health    atomic.Uint64 // healthy, until an agent sees that the file has lost its name
-	boot      atomic.Uint64 // hash of the boot id whose clock the stamps are on
-	pages     atomic.Uint64 // pages that have memory behind them
-	members   atomic.Uint64 // joins and leaves so far, or membersEnded
-	lanes     atomic.Uint64 // high-water marks of the tables below
-	snapshots atomic.Uint64
-	pins      atomic.Uint64
-	bells     atomic.Uint64
+	health       atomic.Uint64 // healthy, until an agent sees that the file has lost its name
+	boot         atomic.Uint64 // hash of the boot id whose clock the stamps are on
+	pages        atomic.Uint64 // pages that have memory behind them
+	members      atomic.Uint64 // joins and leaves so far, or membersEnded
+	laneMark     atomic.Uint64 // high-water marks of the tables below
+	snapshotMark atomic.Uint64
+	pinMark      atomic.Uint64
+	bellMark     atomic.Uint64
 
 	epoch      line // see snapshot.go
 	lowestFree line // hint: no free page lies below
@@ -138,8 +138,8 @@ func (id *identity) validate() error {
 		return Damaged("the header fails its checksum")
 	case uintptr(id.tableSize) != unsafe.Sizeof(tables{}):
 		return fmt.Errorf("%w: it was made by a build with another layout", ErrRefused)
-	case id.maxPages < MinSize/pageBytes || id.maxPages > MaxSize/pageBytes || id.maxPages%chunkPages != 0:
-		return Damaged("the header gives a size of %d pages", id.maxPages)
+	case id.pageLimit < MinSize/pageBytes || id.pageLimit > MaxSize/pageBytes || id.pageLimit%chunkPages != 0:
+		return Damaged("the header gives a size of %d pages", id.pageLimit)
 	}
 	return nil
 }

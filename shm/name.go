@@ -127,7 +127,7 @@ func Destroy(path string, group int, force bool) error {
 	if s, err := mapExisting(file); err == nil {
 		s.health.Store(0)
 		s.WakeAll()
-		return s.blank(0, s.geometry.maxPages)
+		return s.blank(0, s.maxPages)
 	}
 	return nil
 }

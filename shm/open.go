@@ -145,7 +145,7 @@ func mapExisting(file *os.File) (*Segment, error) {
 		return nil, err
 	}
 	pages := h.pages.Load()
-	if pages < uint64(geometryOf(h.maxPages).minPages()) || pages > uint64(h.maxPages) || pages%chunkPages != 0 {
+	if pages < uint64(geometryOf(h.pageLimit).minPages()) || pages > uint64(h.pageLimit) || pages%chunkPages != 0 {
 		return nil, Damaged("the header counts %d pages", pages)
 	}
 	size := int64(pages * pageBytes)
@@ -158,7 +158,7 @@ func mapExisting(file *os.File) (*Segment, error) {
 			return nil, err
 		}
 	}
-	s, err := mapSegment(file, h.maxPages)
+	s, err := mapSegment(file, h.pageLimit)
 	if err == nil {
 		s.limit.Store(pages * pageWords)
 	}
@@ -247,7 +247,7 @@ func (s *Segment) format(o Options) (err error) {
 	s.AdoptBoot()
 	id := identity{
 		magic: magic, version: FormatVersion, tableSize: uint32(unsafe.Sizeof(tables{})),
-		maxPages: s.geometry.maxPages, strategy: o.Strategy,
+		pageLimit: s.maxPages, strategy: o.Strategy,
 	}
 	if o.Transient {
 		id.transient = 1

@@ -104,7 +104,7 @@ func (s *Segment) takeRun(first, n uint32) bool {
 func (s *Segment) givePages(first, n uint32) {
 	s.setPage(first, newPageState(pageRaw, n).lockedBy(s.self))
 	failpoint.At("page/giving")
-	for page := first + 1; page < min(first+n, s.geometry.maxPages); page++ {
+	for page := first + 1; page < min(first+n, s.maxPages); page++ {
 		if s.pageState(page) == newPageState(pageTail, first) {
 			s.setPage(page, 0)
 			failpoint.At("page/tail-given")

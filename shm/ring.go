@@ -48,11 +48,13 @@ func (w slotWord) position() uint64 { return uint64(w >> 16) }
 func (w slotWord) words() int       { return int(w >> 3 & (1<<13 - 1)) }
 func (w slotWord) state() slotWord  { return w & 7 }
 
+func (w slotWord) withState(state slotWord) slotWord { return w&^7 | state }
+
 func slotsFor(words int) uint64 { return uint64(prefixWords+words+slotWords-1) / slotWords }
 
 func (s *Segment) ringOf(lane *sharedLane) *ring {
 	page := lane.ring.Load() // Pair 9
-	if page < uint64(s.firstPage) || page >= uint64(s.geometry.maxPages) || !s.backed((page+ringPages)*pageWords) {
+	if page < uint64(s.firstPage) || page >= uint64(s.maxPages) || !s.backed((page+ringPages)*pageWords) {
 		return nil
 	}
 	return (*ring)(unsafe.Add(s.base, page*pageBytes))
@@ -93,7 +95,7 @@ func (lane *sharedLane) position() uint64 {
 func (l *Lane) announce(state slotWord, epoch uint64, time int64, intended head, message []uint64) {
 	first, word := &l.ring[l.position%ringSlots], newSlotWord(l.position, len(message), state)
 	l.announced = word
-	storeFirst(&first.word, uint64(word&^7|slotBlank)) // Pair 10
+	storeFirst(&first.word, uint64(word.withState(slotBlank))) // Pair 10
 	first.payload[0], first.payload[1] = epoch<<agentBits|uint64(l.held.holder().ID()), uint64(time)
 	first.payload[2] = uint64(intended)
 	if len(message) == 4 {
@@ -121,7 +123,7 @@ func (l *Lane) redate(epoch uint64) {
 }
 
 func (l *Lane) finishMessage(state slotWord) {
-	word := l.announced&^7 | state
+	word := l.announced.withState(state)
 	storeRelease(&l.ring[l.position%ringSlots].word, uint64(word)) // Pair 11
 	failpoint.At("ring/marked")
 	storeRelease(&l.shared.latest, uint64(word))

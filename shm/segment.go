@@ -81,7 +81,7 @@ func (s *Segment) backed(end uint64) bool { return end <= s.limit.Load() || s.ca
 // catchUp learns of growth by other agents. It believes the header only as far as the file goes.
 func (s *Segment) catchUp(end uint64) bool {
 	pages := s.pages.Load()
-	if end > pages*pageWords || pages > uint64(s.geometry.maxPages) {
+	if end > pages*pageWords || pages > uint64(s.maxPages) {
 		return false
 	}
 	info, err := s.file.Stat()
@@ -176,8 +176,8 @@ func (s *Segment) detach() error {
 	s.freeName()
 	failpoint.At("close/lanes-parked")
 	// A goroutine that raced with Close must not touch a lane after it has passed to another agent.
-	lanesStart := uint32(unsafe.Offsetof(s.tables.lanes) / pageBytes)
-	err := s.blank(lanesStart, s.geometry.maxPages)
+	lanesStart := uint32(unsafe.Offsetof(tables{}.lanes) / pageBytes)
+	err := s.blank(lanesStart, s.maxPages)
 	s.leave()
 	if s.Transient() && s.endIfAbandoned() {
 		err = errors.Join(err, removeName(s.path, s.file))
@@ -188,7 +188,7 @@ func (s *Segment) detach() error {
 // release lets go of the file, and with it of the locks.
 func (s *Segment) release() error {
 	s.closed.Store(true)
-	err := errors.Join(s.blank(0, s.geometry.maxPages), s.file.Close())
+	err := errors.Join(s.blank(0, s.maxPages), s.file.Close())
 	for _, locked := range []*os.File{s.lock, s.dir} {
 		if locked != nil {
 			// A child between fork and exec shares the descriptor, so closing alone may not unlock.

@@ -78,7 +78,7 @@ func (s *Segment) advanceEpoch(from, to uint64) bool {
 }
 
 func (s *Segment) usedSnapshots() []snapshotSlot {
-	return used(s.tables.snapshots[:], &s.header.snapshots)
+	return used(s.snapshots[:], &s.snapshotMark)
 }
 
 // snapshotBetween reports whether a snapshot is open that sees what was written in epoch from and
@@ -129,15 +129,15 @@ func (s *Segment) Snapshot() (Snapshot, error) {
 	if err := s.Hold(); err != nil {
 		return Snapshot{}, err
 	}
-	index, err := s.takeSlot("open views", maxSnapshots, &s.header.snapshots, func(i int) bool {
-		return s.takeOver(&s.tables.snapshots[i].owner)
+	index, err := s.takeSlot("open views", maxSnapshots, &s.snapshotMark, func(i int) bool {
+		return s.takeOver(&s.snapshots[i].owner)
 	})
 	if err != nil {
 		s.Drop()
 		return Snapshot{}, err
 	}
 	failpoint.At("snapshot/slot-taken")
-	v := Snapshot{seg: s, slot: &s.tables.snapshots[index]}
+	v := Snapshot{seg: s, slot: &s.snapshots[index]}
 	for {
 		if v.epoch = s.settledEpoch(); v.epoch >= maxEpoch {
 			v.Close()

@@ -82,7 +82,7 @@ func (l *Lane) redraft(birth uint32) ([]uint64, error) {
 	if l.redrafts == maxRedrafts {
 		return nil, nil
 	}
-	l.setBusy(laneTaken, 0)
+	l.setBusy(laneTaken)
 	block, seen := s.current(ref)
 	words, header := s.payload(block)
 	var err error

@@ -104,13 +104,13 @@ func (s *Segment) sweepTables() {
 			slot.clear()
 		}
 	}
-	pins := used(s.tables.pins[:], &s.header.pins)
+	pins := used(s.pins[:], &s.pinMark)
 	for i := range pins {
 		if pin := pins[i].Load(); pin != 0 && !s.Alive(Holder(pin>>32)) {
 			pins[i].CompareAndSwap(pin, 0)
 		}
 	}
-	bells := used(s.tables.bells[:], &s.header.bells)
+	bells := used(s.bells[:], &s.bellMark)
 	for i := range bells {
 		if slot := &bells[i]; slot.owner.Load() != 0 && s.takeOver(&slot.owner) {
 			s.clearBell(i)
@@ -214,7 +214,7 @@ func (s *Segment) freeOrphans(orphans []orphan, grace time.Duration) bool {
 			}
 			return false
 		}) && complete
-		s.tidyPage(o.block.page(), nil)
+		s.tidyPage(o.block.page())
 	}
 	return complete
 }
