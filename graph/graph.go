@@ -21,7 +21,7 @@ type Graph struct {
 	direct   work // stands where a transaction would, for calls outside any
 	symbols  symbolTable
 	recent   recentCache
-	idleWork sync.Pool
+	idleWork workPool
 
 	ownsNodes atomic.Bool
 	reapedAt  atomic.Uint64 // Members when the nodes of departed agents were last deleted

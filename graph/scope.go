@@ -42,8 +42,8 @@ type work struct {
 }
 
 func (g *Graph) takeWork(m mode) *work {
-	w, ok := g.idleWork.Get().(*work)
-	if !ok {
+	w := g.idleWork.Get()
+	if w == nil {
 		w = &work{g: g, seg: g.seg}
 		w.txn.Init(g.seg, w)
 	}

@@ -46,11 +46,21 @@ func (s *Segment) Feed() *Feed {
 
 // Restart skips to the present. Changes that are under way will be reported.
 func (f *Feed) Restart() {
-	f.cursors, f.queue, f.arena, f.ready = f.cursors[:0], f.queue[:0], f.arena[:0], 0
-	lanes := f.seg.usedLanes()
+	f.queue, f.arena, f.ready = f.queue[:0], f.arena[:0], 0
+	lanes := f.lanes()
 	for i := range lanes {
-		f.cursors = append(f.cursors, cursor{position: lanes[i].position()})
+		// Never backwards: a gap whose writer is stuck before finishing the message would be met for ever.
+		f.cursors[i] = cursor{position: max(f.cursors[i].position, lanes[i].position())}
 	}
+}
+
+// lanes returns the lanes in use, each with a cursor.
+func (f *Feed) lanes() []sharedLane {
+	lanes := f.seg.usedLanes()
+	for len(f.cursors) < len(lanes) {
+		f.cursors = append(f.cursors, cursor{})
+	}
+	return lanes
 }
 
 // Skip passes over what cannot interest a bell that has stayed armed since before the last Read. A writer rings
@@ -129,10 +139,7 @@ const noLane = -1
 // gather appends to the queue the decided messages of every ring but one, up to so many from each.
 // It returns the last lane that had any, and false at a gap.
 func (f *Feed) gather(except, most int) (lane int, whole bool) {
-	lanes := f.seg.usedLanes()
-	for len(f.cursors) < len(lanes) {
-		f.cursors = append(f.cursors, cursor{})
-	}
+	lanes := f.lanes()
 	for i := range lanes {
 		c := &f.cursors[i]
 		if c.ring == nil {
@@ -144,10 +151,11 @@ func (f *Feed) gather(except, most int) (lane int, whole bool) {
 		// At most one lap, so that a fast writer cannot keep the reader here.
 		for had, end := len(f.queue), c.position+ringSlots; c.position < end && len(f.queue)-had < most; {
 			w := slotWord(c.ring[c.position%ringSlots].word.Load()) // Pair 11
-			if w.position() > c.position {
+			// A slot that is ahead of its own writer is damaged, and as good as blank until it is written again.
+			if w.position() > c.position && lanes[i].position() > c.position {
 				return lane, false
 			}
-			if w.position() < c.position || w.state() == slotBlank {
+			if w.position() != c.position || w.state() == slotBlank {
 				break
 			}
 			more, whole := f.take(&lanes[i], c, w)

@@ -54,7 +54,7 @@ func removeName(path string, file *os.File) error {
 			return err
 		}
 		failpoint.At("remove/bin-made")
-		if err = removeOtherBins(dir, prefix, bin); err == nil && hasName(file, path) {
+		if err = errors.Join(shareLike(bin, file), removeOtherBins(dir, prefix, bin)); err == nil && hasName(file, path) {
 			failpoint.At("remove/name-checked")
 			err = unix.Rename(path, filepath.Join(bin, "segment"))
 			failpoint.At("remove/renamed")
@@ -66,6 +66,21 @@ func removeName(path string, file *os.File) error {
 		time.Sleep(rand.N(time.Duration(min(round+1, 20)) * 100 * time.Microsecond))
 	}
 	return errStartOver
+}
+
+// shareLike opens a bin to the group that a file is shared with, who could otherwise not take it away.
+func shareLike(bin string, file *os.File) error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &stat); err != nil || stat.Mode&unix.S_IWGRP == 0 {
+		return err
+	}
+	_ = os.Lchown(bin, -1, int(stat.Gid)) // an owner who has left the group may still remove the file
+	return os.Chmod(bin, 0o770)
+}
+
+func isSticky(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && info.Mode()&fs.ModeSticky != 0
 }
 
 func removeOtherBins(dir, prefix, own string) error {

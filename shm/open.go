@@ -196,6 +196,10 @@ func (s *Segment) attach(o Options) (err error) {
 
 // create builds a segment under no name and links it into place, so that none is ever half made.
 func create(o Options) (*Segment, error) {
+	if o.Transient && o.Group != NoGroup && isSticky(filepath.Dir(o.Path)) {
+		return nil, fmt.Errorf("%w: in a sticky directory only its owner could remove a shared transient graph "+
+			"that has ended; put it in a directory of the group", ErrInvalid)
+	}
 	if err := awaitOrphans(o.Path); err != nil {
 		return nil, err
 	}
