@@ -1,0 +1,67 @@
+package mvreg
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Siblings is a multi-value register of whole records: those that no other has seen, ascending by the site
+// that wrote them. The nil Siblings is empty. It is not safe for concurrent use, and Join and Apply work in
+// place: send a Clone of each record to other sites.
+type Siblings[K cmp.Ordered, V any] []Record[K, V]
+
+// Join adds a copy of a record from another site and drops the siblings that it has seen. It reports false
+// for a record that is known already. It is commutative, associative and idempotent, and after an error
+// nothing has changed.
+func (s *Siblings[K, V]) Join(record Record[K, V]) (changed bool, err error) {
+	if err := record.Validate(); err != nil {
+		return false, err
+	}
+	for i := range *s {
+		sibling := &(*s)[i]
+		switch order := sibling.Vector.Compare(record.Vector); {
+		case order == Equal, order == Dominates:
+			return false, nil
+		case order == Concurrent && sibling.Dot.Site == record.Dot.Site:
+			return false, fmt.Errorf("%w: %v and %v", ErrSiteReused, sibling.Dot, record.Dot)
+		}
+	}
+	rivals := slices.DeleteFunc(*s, func(sibling Record[K, V]) bool {
+		return sibling.Vector.Compare(record.Vector) == Dominated
+	})
+	i, _ := slices.BinarySearchFunc(rivals, record.Dot.Site, func(sibling Record[K, V], site SiteID) int {
+		return cmp.Compare(sibling.Dot.Site, site)
+	})
+	*s = slices.Insert(rivals, i, record.Clone())
+	return true, nil
+}
+
+// View returns what agents see, as a record of the caller's own. Merging is not associative, so it always
+// starts from the siblings and takes them in site order: the order of their arrival cannot matter.
+func (s Siblings[K, V]) View() Record[K, V] {
+	switch len(s) {
+	case 0:
+		return Record[K, V]{}
+	case 1:
+		return s[0].Clone()
+	}
+	view := s[0]
+	for i := 1; i < len(s); i++ {
+		view = pair[K, V]{&view, &s[i]}.merge()
+	}
+	return view
+}
+
+// Apply makes a local write to the view, which becomes the only sibling. See Record.Apply.
+func (s *Siblings[K, V]) Apply(site SiteID, change Change[K, V]) (Dot, error) {
+	if len(*s) == 1 {
+		return (*s)[0].Apply(site, change)
+	}
+	view := s.View()
+	dot, err := view.Apply(site, change)
+	if err == nil {
+		*s = Siblings[K, V]{view}
+	}
+	return dot, err
+}
