@@ -2,8 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/shmgraph/shmgraph/lww"
@@ -74,8 +72,4 @@ func (a *Attr) check() error {
 		return fmt.Errorf("%w: attribute %s has the author %d", ErrInvalid, quote(a.name), a.stamp.Agent)
 	}
 	return checkSize(a.name, len(a.value.list))
-}
-
-func sortAttrs(attrs []Attr) {
-	slices.SortFunc(attrs, func(a, b Attr) int { return strings.Compare(a.name, b.name) })
 }

@@ -77,7 +77,7 @@ func (w *work) Rebase(e *shm.Entry, current []uint64) bool {
 		if f.isBlob() {
 			a.blob, a.value.list = f.blob(), w.seg.Blob(f.blob(), f.bytes())
 		} else {
-			a.value = copyValue(f.typ(), f.inline())
+			a.value.copyFrom(f.typ(), f.inline())
 		}
 		edits, attrs = append(edits, edit{sym, int32(len(attrs)), a.blob}), append(attrs, a)
 		// If the attribute has meanwhile appeared with another type, the retry reports that.

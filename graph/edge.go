@@ -63,7 +63,7 @@ func (e Edge) Copy() (c EdgeCopy, err error) {
 		return err
 	})
 	if err == nil {
-		c.Type, err = e.finishCopy(c.Attrs)
+		c.Type, err = e.typeName()
 	}
 	if err != nil {
 		return EdgeCopy{}, err

@@ -62,11 +62,16 @@ func (h handle) Type() string {
 	if h.scope == nil {
 		return ""
 	}
+	name, _ := h.typeName()
+	return name
+}
+
+func (h handle) typeName() (string, error) {
 	name, err := h.scope.g.nameOf(h.shape.typ())
 	if err != nil {
-		return ""
+		return "", err
 	}
-	return name[0]
+	return name[0], nil
 }
 
 func (h handle) errGone() error {

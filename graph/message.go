@@ -135,6 +135,15 @@ const (
 	aboutAttrs
 )
 
+// mayWake reports whether writing one attribute can concern a sleeping watcher.
+func (h handle) mayWake(seg *shm.Segment, attr symbol) bool {
+	from, to := h.object.ref(), h.object.ref()
+	if h.shape.kind() == kindEdge {
+		from, to = splitEnds(h.identity)
+	}
+	return seg.MayWake(uint32(from), uint32(to), uint32(h.shape.typ()), uint32(attr))
+}
+
 // wake wakes the watchers whose filter can match a message. A watcher keeps track of the objects that pass
 // its node and type filters, so it needs their inserts and deletes whoever made them.
 func (g *Graph) wake(m message) {

@@ -38,22 +38,12 @@ func (n Node) Copy() (c NodeCopy, err error) {
 	})
 	if err == nil {
 		c.ID = n.ID()
-		c.Type, err = n.finishCopy(c.Attrs)
+		c.Type, err = n.typeName()
 	}
 	if err != nil {
 		return NodeCopy{}, err
 	}
 	return c, nil
-}
-
-// finishCopy sorts the attributes of a copy, and returns its type.
-func (h handle) finishCopy(attrs []Attr) (string, error) {
-	sortAttrs(attrs)
-	name, err := h.scope.g.nameOf(h.shape.typ())
-	if err != nil {
-		return "", err
-	}
-	return name[0], nil
 }
 
 // firstAutomaticID is above the small ids that people write in files, so that those still load.

@@ -1,8 +1,8 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/shmgraph/shmgraph/shm"
@@ -40,6 +40,29 @@ func (h handle) peekScalar(k *key) (bits uint64, ok bool) {
 		return 0, false
 	}
 	return bits, seen.Unchanged() && (w.mode != updating || w.txn.Validate() == nil)
+}
+
+// peekInline is to readBytes what peekScalar is to get, for a value that is in the record.
+func (h handle) peekInline(k *key, use func(field, []byte)) bool {
+	w := h.scope.work.Load()
+	if w.mode != direct {
+		return false
+	}
+	r, birth, seen := w.seg.Peek(h.object.ref())
+	p, ok := record(r).parse()
+	if !ok || birth != h.object.birth() || h.shape.kind() == kindEdge && !w.endsExist(h.identity) {
+		return false
+	}
+	i, found := p.search(w.g.symbols.recall(&k.memo))
+	if !found {
+		return false
+	}
+	f, ok := p.field(i)
+	if !ok || f.typ() != k.typ || f.isBlob() {
+		return false
+	}
+	use(f, f.inline())
+	return seen.Unchanged()
 }
 
 // readField is read for one attribute.
@@ -134,37 +157,54 @@ func (b *blobReader) finish(err error, use func(field, []byte)) error {
 
 // readBytes calls use with an attribute's bytes, maybe several times. Only the last call counts.
 func (h handle) readBytes(k *key, use func(field, []byte)) error {
+	if k != nil && h.scope != nil && h.peekInline(k, use) {
+		return nil
+	}
 	var b blobReader
 	return b.finish(h.readKey(k, func(w *work, f field) error { return b.visit(w, f, use) }), use)
 }
 
 func (h handle) get(k *key, into *Value) error {
-	return h.readBytes(k, func(f field, raw []byte) { *into = copyValue(f.typ(), raw) })
+	return h.readBytes(k, func(f field, raw []byte) { into.copyFrom(f.typ(), raw) })
 }
 
 // Attr returns a copy of one attribute, whatever its type.
 func (h handle) Attr(name string) (Attr, error) {
 	var b blobReader
 	a := Attr{name: name}
-	use := func(f field, raw []byte) { a.value, a.stamp = copyValue(f.typ(), raw), f.stamp() }
+	use := func(f field, raw []byte) {
+		a.stamp = f.stamp()
+		a.value.copyFrom(f.typ(), raw)
+	}
 	if err := b.finish(h.readField(name, nil, func(w *work, f field) error { return b.visit(w, f, use) }), use); err != nil {
 		return Attr{}, err
 	}
 	return a, nil
 }
 
-// eachField visits the attributes of a record that cannot change, or that is checked afterwards.
+// namedField is an attribute's position in its record, and its name.
+type namedField struct {
+	name string
+	i    int
+}
+
+// eachField visits the attributes of a record by name.
 func (w *work) eachField(p parts, visit func(name string, f field) error) error {
+	fields := make([]namedField, 0, 32)
 	for i := range p.count() {
-		f, ok := p.field(i)
+		name, err := w.g.nameOf(p.slot(i).symbol())
+		if err != nil {
+			return err
+		}
+		fields = append(fields, namedField{name[0], i})
+	}
+	slices.SortFunc(fields, func(a, b namedField) int { return cmp.Compare(a.name, b.name) })
+	for _, named := range fields {
+		f, ok := p.field(named.i)
 		if !ok {
 			return errBadAttrs
 		}
-		name, err := w.g.nameOf(f.symbol())
-		if err == nil {
-			err = visit(name[0], f)
-		}
-		if err != nil {
+		if err := visit(named.name, f); err != nil {
 			return err
 		}
 	}
@@ -175,13 +215,14 @@ func (w *work) copyAttrs(p parts) ([]Attr, error) {
 	if p.shape&flagBlobs != 0 && w.mode == direct {
 		return nil, errWantsView
 	}
-	attrs := make([]Attr, 0, p.count())
-	err := w.eachField(p, func(name string, f field) error {
+	attrs, n := make([]Attr, p.count()), 0
+	return attrs, w.eachField(p, func(name string, f field) error {
 		raw, err := w.bytesOf(f)
-		attrs = append(attrs, Attr{name: name, value: copyValue(f.typ(), raw), stamp: f.stamp()})
+		a := &attrs[n]
+		a.name, a.stamp, n = name, f.stamp(), n+1
+		a.value.copyFrom(f.typ(), raw)
 		return err
 	})
-	return attrs, err
 }
 
 // Attrs returns a copy of every attribute, large values included, as of one instant and by name.
@@ -193,7 +234,6 @@ func (h handle) Attrs() (attrs []Attr, err error) {
 	if err != nil {
 		return nil, err
 	}
-	sortAttrs(attrs)
 	return attrs, nil
 }
 
@@ -209,6 +249,5 @@ func (h handle) List() (infos []AttrInfo, err error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(infos, func(a, b AttrInfo) int { return strings.Compare(a.Name, b.Name) })
 	return infos, nil
 }

@@ -134,17 +134,18 @@ func ValueFromBytes(typ Type, raw []byte) (Value, error) {
 	if !typ.allows(len(raw)) || typ == Bool && raw[0] > 1 {
 		return Value{}, fmt.Errorf("%w: these %d bytes are no %v", ErrInvalid, len(raw), typ)
 	}
-	return copyValue(typ, raw), nil
+	var value Value
+	value.copyFrom(typ, raw)
+	return value, nil
 }
 
-func copyValue(typ Type, raw []byte) (value Value) {
-	if value.typ = typ; typ.isList() {
+func (v *Value) copyFrom(typ Type, raw []byte) {
+	if v.typ, v.fixed, v.list = typ, [3]uint64{}, nil; typ.isList() {
 		// Go aligns an allocation of whole 4- or 8-byte units for them.
-		value.list = append([]byte(nil), raw...)[:len(raw):len(raw)]
+		v.list = append([]byte(nil), raw...)[:len(raw):len(raw)]
 	} else {
-		copy(shm.Cast[byte](value.fixed[:]), raw)
+		copy(shm.WordBytes(v.fixed[:]), raw)
 	}
-	return value
 }
 
 func (v *Value) size() int {

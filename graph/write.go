@@ -62,7 +62,7 @@ func (h handle) patchScalar(k *key, bits uint64) (done bool, err error) {
 		stamp := lww.Stamp{Time: int64(r[at+1] >> 4)}.Next(now, w.g.agentID)
 		r.setStamp(at, stamp)
 		m := [...]uint64{uint64(h.object), uint64(changeShape(h.shape, Changed, 1)), h.identity, uint64(sym)}
-		if done = lane.Publish(stamp.Time, m[:]); done && w.seg.AnyAsleep() {
+		if done = lane.Publish(stamp.Time, m[:]); done && w.seg.AnyAsleep() && h.mayWake(w.seg, sym) {
 			w.g.wake(m[:])
 		}
 	}

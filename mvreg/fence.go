@@ -10,17 +10,20 @@ type attribute[K cmp.Ordered, V any] struct {
 	key     K
 	entries [2]*Entry[K, V] // nil where the side has none
 	differs bool
-	news    [2]bool // the side's state of it is live, or the rival's is not
-	relied  [2]bool // some news of the side has it among its deps
+	live    [2]bool // set only where the sides differ
+	relied  [2]bool // a live entry of the side has it among its deps
 	parent  int     // union-find link: the attributes under one root are a group
 	claims  [2]claim
 }
+
+// news reports whether the side's state of a differing attribute is not simply out of date.
+func (a *attribute[K, V]) news(side int) bool { return a.live[side] || !a.live[1-side] }
 
 // claim is one side's case for a group. It is gathered at the group's root.
 type claim struct {
 	news   bool // the side has news in the group
 	unseen bool // it shows a write that the rival has never seen
-	stale  int  // attributes that its news relied on, and of which the rival has news
+	stale  int  // attributes that its live entries relied on, and of which the rival has news
 	latest Dot
 }
 
@@ -32,9 +35,12 @@ func (p pair[K, V]) chooseShown() []Entry[K, V] {
 	f := p.align()
 	f.tieByDeps()
 	f.gatherClaims(p)
+	for f.tieRestored(p) {
+		f.gatherClaims(p)
+	}
 	shown := make([]Entry[K, V], 0, len(f))
 	for i := range f {
-		side := winner(f[f.root(i)].claims)
+		side := f.side(i)
 		if entry := f[i].entries[side]; entry != nil {
 			shown = append(shown, p.carry(side, entry))
 		}
@@ -60,8 +66,7 @@ func (p pair[K, V]) align() fence[K, V] {
 		}
 		a.differs = a.entries[0] == nil || a.entries[1] == nil || a.entries[0].Dot != a.entries[1].Dot
 		if a.differs {
-			first, second := p.live(0, a.entries[0]), p.live(1, a.entries[1])
-			a.news = [2]bool{first || !second, second || !first}
+			a.live = [2]bool{p.live(0, a.entries[0]), p.live(1, a.entries[1])}
 		}
 		f = append(f, a)
 	}
@@ -76,31 +81,62 @@ func (f fence[K, V]) root(i int) int {
 	return i
 }
 
+func (f fence[K, V]) unite(i, j int) { f[f.root(j)].parent = f.root(i) }
+
 // differing returns the index of the attribute, if the sides differ on it.
 func (f fence[K, V]) differing(key K) (int, bool) {
 	i, found := slices.BinarySearchFunc(f, key, func(a attribute[K, V], key K) int { return cmp.Compare(a.key, key) })
 	return i, found && f[i].differs
 }
 
-// tieByDeps groups each piece of news with its deps. Old entries tie nothing: otherwise the attributes of
+// tieByDeps groups each live entry with its deps. Replaced entries tie nothing: otherwise the attributes of
 // one insert could never again be written independently.
 func (f fence[K, V]) tieByDeps() {
 	for i := range f {
 		for side, entry := range f[i].entries {
-			if entry == nil || !f[i].news[side] {
+			if !f[i].live[side] {
 				continue
 			}
 			for _, key := range entry.Deps {
 				if dep, ok := f.differing(key); ok {
 					f[dep].relied[side] = true
-					f[f.root(dep)].parent = f.root(i)
+					f.unite(i, dep)
 				}
 			}
 		}
 	}
 }
 
+// tieRestored finds the replaced entries that their groups would bring back beside a dep from the rival whose
+// author had not seen them. That would be a mixed record, so it ties each to that dep, and reports whether
+// there were any. It finds all before it ties any, so the outcome does not depend on how keys sort.
+func (f fence[K, V]) tieRestored(p pair[K, V]) bool {
+	var ties [][2]int
+	for i := range f {
+		side := f.side(i)
+		entry := f[i].entries[side]
+		if !f[i].differs || entry == nil || f[i].live[side] {
+			continue
+		}
+		for _, key := range entry.Deps {
+			if dep, ok := f.differing(key); ok && f.side(dep) != side && !p.follows(1-side, f[dep].entries[1-side], entry.Dot) {
+				ties = append(ties, [2]int{i, dep})
+			}
+		}
+	}
+	for _, tie := range ties {
+		f.unite(tie[0], tie[1])
+	}
+	return len(ties) > 0
+}
+
+// side returns the side that the attribute comes from, as the groups stand.
+func (f fence[K, V]) side(i int) int { return winner(f[f.root(i)].claims) }
+
 func (f fence[K, V]) gatherClaims(p pair[K, V]) {
+	for i := range f {
+		f[i].claims = [2]claim{}
+	}
 	for i := range f {
 		a := &f[i]
 		if !a.differs {
@@ -108,8 +144,8 @@ func (f fence[K, V]) gatherClaims(p pair[K, V]) {
 		}
 		for side, entry := range a.entries {
 			c := &f[f.root(i)].claims[side]
-			c.news = c.news || a.news[side]
-			if a.relied[side] && a.news[1-side] {
+			c.news = c.news || a.news(side)
+			if a.relied[side] && a.news(1-side) {
 				c.stale++
 			}
 			if entry == nil {

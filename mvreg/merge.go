@@ -8,6 +8,12 @@ import (
 // pair is the two sides of a merge. Side 0 comes first in site order, and the rival of a side is 1 - side.
 type pair[K cmp.Ordered, V any] [2]*Record[K, V]
 
+// newPair copies the vectors, because merged entries keep them as lineages.
+func newPair[K cmp.Ordered, V any](first, second Record[K, V]) pair[K, V] {
+	first.Vector, second.Vector = slices.Clone(first.Vector), slices.Clone(second.Vector)
+	return pair[K, V]{&first, &second}
+}
+
 // merge returns a new record. The side with the higher life is shown whole; at equal lives each group of
 // tied attributes comes from one side. Every live entry that is not shown is kept.
 func (p pair[K, V]) merge() Record[K, V] {
@@ -24,18 +30,42 @@ func (p pair[K, V]) merge() Record[K, V] {
 	return merged
 }
 
-// live reports whether a side's entry still stands: it does unless the rival has seen it and let it go.
+// live reports whether a side's entry still stands: neither side knows of a write that replaced it.
 func (p pair[K, V]) live(side int, entry *Entry[K, V]) bool {
+	if entry == nil || entry.Restored {
+		return false
+	}
 	rival := p[1-side]
-	return entry != nil && (!rival.Vector.Contains(entry.Dot) || rival.held(entry) != nil)
+	if !rival.Vector.Contains(entry.Dot) {
+		return true
+	}
+	twin := rival.held(entry)
+	return twin != nil && !twin.Restored
 }
 
-// carry copies a side's entry for the merged record, marked if either side knows that it was replaced.
+// follows reports whether the author of a side's entry had seen the write. Of two writes that are not
+// concurrent, the later has the higher counter.
+func (p pair[K, V]) follows(side int, entry *Entry[K, V], write Dot) bool {
+	if entry == nil || entry.Dot.Counter <= write.Counter {
+		return false
+	}
+	if len(entry.Lineage) == 0 {
+		return p[side].Vector.Contains(write)
+	}
+	return entry.Lineage.Contains(write)
+}
+
+// carry copies a side's entry for the merged record. The merged vector can stand for the entry's lineage only
+// if the vectors of both sides did.
 func (p pair[K, V]) carry(side int, entry *Entry[K, V]) Entry[K, V] {
 	carried := *entry
-	if rival := p[1-side]; rival.Vector.Contains(entry.Dot) {
-		twin := rival.held(entry)
-		carried.Restored = entry.Restored || twin == nil || twin.Restored
+	carried.Restored = !p.live(side, entry)
+	if len(entry.Lineage) == 0 {
+		if twin := p[1-side].held(entry); twin != nil {
+			carried.Lineage = twin.Lineage
+		} else {
+			carried.Lineage = p[side].Vector
+		}
 	}
 	return carried
 }

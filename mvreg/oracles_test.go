@@ -1,16 +1,6 @@
 package mvreg_test
 
-import (
-	"errors"
-	"fmt"
-)
-
-// The rule has two known limits, both due to restored entries. The oracles name
-// them apart from any other fault, and the simulation bounds how often they occur.
-var (
-	errRestoredMix = errors.New("a restored entry shows beside a rival of its deps")
-	errRestoredTie = errors.New("a restored entry ties an independent write into a conflict")
-)
+import "fmt"
 
 // Every oracle judges every view that any site has at any time.
 var oracles = []struct {
@@ -75,24 +65,20 @@ func everyWriteIsShownReplacedOrReported(m *model, o observation) error {
 
 // Where any part of a decision is shown, all that it read or wrote is as its author left it, or was written
 // by someone who knew of the decision.
-func shownDecisionsKeepTheirContext(m *model, o observation) (limit error) {
-	for shownKey, n := range o.shown {
+func shownDecisionsKeepTheirContext(m *model, o observation) error {
+	for _, n := range o.shown {
 		if n == nobody {
 			continue
 		}
 		e := m.events[n]
 		for key := range eventSet(e.touched()).all() {
 			writer := o.shown[key]
-			if writer == e.left[key] || writer != nobody && m.events[writer].past.has(n) {
-				continue
-			}
-			if !m.replaced(o.known, e, shownKey) {
+			if writer != e.left[key] && (writer == nobody || !m.events[writer].past.has(n)) {
 				return fmt.Errorf("%v shows event %d beside attribute %d of event %d", o.shown, n, key, writer)
 			}
-			limit = errRestoredMix
 		}
 	}
-	return limit
+	return nil
 }
 
 // races returns the known events that have a concurrent one, and the attributes touched by those that clash.
@@ -124,24 +110,18 @@ func (m *model) tied(keys keySet, decisions eventSet) keySet {
 }
 
 // A write loses only if it raced with another, and a chain of racing decisions ties it to a clash.
-func conflictsStemFromClashes(m *model, o observation) (limit error) {
+func conflictsStemFromClashes(m *model, o observation) error {
 	if o.conflicts == [maxAttributes]eventSet{} {
 		return nil
 	}
 	racers, clashed := m.races(o.known)
 	contested := m.tied(clashed, racers)
 	for key, losers := range o.conflicts {
-		if losers == 0 {
-			continue
-		}
-		if losers&^racers != 0 || losers.has(o.shown[key]) || !m.tied(clashed, o.known).has(key) {
+		if losers != 0 && (losers&^racers != 0 || losers.has(o.shown[key]) || !contested.has(key)) {
 			return fmt.Errorf("attribute %d of events %v has no rival", key, losers)
 		}
-		if !contested.has(key) {
-			limit = errRestoredTie
-		}
 	}
-	return limit
+	return nil
 }
 
 func replacedWritesAreNotReported(m *model, o observation) error {
@@ -160,7 +140,7 @@ func replacedWritesShowOnlyBesideAClash(m *model, o observation) error {
 		if n == nobody || !m.replaced(o.known, m.events[n], key) {
 			continue
 		}
-		if _, clashed := m.races(o.known); !m.tied(clashed, o.known).has(key) {
+		if racers, clashed := m.races(o.known); !m.tied(clashed, racers).has(key) {
 			return fmt.Errorf("attribute %d of event %d was replaced", key, n)
 		}
 	}

@@ -13,12 +13,15 @@ type Entry[K cmp.Ordered, V any] struct {
 	Value V
 	Dot   Dot
 	// Deps are the attributes that the write read or wrote, ascending; a lone blind write has none.
-	// Entries and copies of records share the slice, so it never changes.
+	// Entries and copies of records share Deps and Lineage, so neither changes in place.
 	Deps []K
+	// Lineage holds every write that this one had seen, and none concurrent with it. It is empty for as long
+	// as the record's own vector has that property, so only a merge fills it, never a local write.
+	Lineage VersionVector
 	// Removed marks a removal. It stays as an entry so that it competes, and fences, as any other write does.
 	Removed bool
 	// Restored marks an entry that some write had replaced, and that a merge brought back with the rest of
-	// its side. It is never a conflict again.
+	// its side. It is never live again, so it is never kept.
 	Restored bool
 }
 
@@ -72,13 +75,13 @@ func (r Record[K, V]) All() iter.Seq2[K, V] {
 	}
 }
 
-// Conflicts yields the writes that are neither shown nor replaced. That is Kept, less the restored entries
-// and the removals of attributes that are absent anyway.
+// Conflicts yields the writes that are neither shown nor replaced. That is Kept, less the removals of
+// attributes that are absent anyway.
 func (r Record[K, V]) Conflicts() iter.Seq[Entry[K, V]] {
 	return func(yield func(Entry[K, V]) bool) {
 		for _, entry := range r.Kept {
 			_, present := r.Get(entry.Key)
-			if entry.Restored || entry.Removed && !present {
+			if entry.Removed && !present {
 				continue
 			}
 			if !yield(entry) {
@@ -139,8 +142,8 @@ func (r Record[K, V]) Validate() error {
 		if i > 0 && compareEntries(r.Kept[i-1], *entry) >= 0 {
 			return fmt.Errorf("%w: kept attribute %v is repeated or out of order", ErrInvalid, entry.Key)
 		}
-		if r.held(entry) != entry {
-			return fmt.Errorf("%w: write %v of %v is both shown and kept", ErrInvalid, entry.Dot, entry.Key)
+		if entry.Restored || r.held(entry) != entry {
+			return fmt.Errorf("%w: kept write %v of %v is also shown, or restored", ErrInvalid, entry.Dot, entry.Key)
 		}
 		if err := entry.validate(r.Vector); err != nil {
 			return err
@@ -171,6 +174,11 @@ func (r *Record[K, V]) validateVersion() error {
 func (e *Entry[K, V]) validate(vector VersionVector) error {
 	if !vector.Contains(e.Dot) {
 		return fmt.Errorf("%w: the record's vector lacks write %v of %v", ErrInvalid, e.Dot, e.Key)
+	}
+	if len(e.Lineage) > 0 {
+		if e.Lineage.Validate() != nil || !e.Lineage.Contains(e.Dot) || vector.Compare(e.Lineage)&Dominated != 0 {
+			return fmt.Errorf("%w: write %v of %v has an impossible lineage", ErrInvalid, e.Dot, e.Key)
+		}
 	}
 	for i := 1; i < len(e.Deps); i++ {
 		if !cmp.Less(e.Deps[i-1], e.Deps[i]) {

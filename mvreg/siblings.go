@@ -47,8 +47,8 @@ func (s Siblings[K, V]) View() Record[K, V] {
 		return s[0].Clone()
 	}
 	view := s[0]
-	for i := 1; i < len(s); i++ {
-		view = pair[K, V]{&view, &s[i]}.merge()
+	for _, sibling := range s[1:] {
+		view = newPair(view, sibling).merge()
 	}
 	return view
 }

@@ -1,7 +1,6 @@
 package mvreg_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -208,10 +207,7 @@ func (w *world) inspect(s *site) {
 		w.conflicts++
 	}
 	for _, oracle := range oracles {
-		switch err := oracle.check(&w.model, seen); {
-		case errors.Is(err, errRestoredMix), errors.Is(err, errRestoredTie):
-			w.note(err.Error(), err)
-		case err != nil:
+		if err := oracle.check(&w.model, seen); err != nil {
 			w.note(oracle.name, fmt.Errorf("%w, at a site that knows %v", err, s.known))
 		}
 	}
@@ -245,13 +241,10 @@ func TestSimulatedHistoriesKeepThePromises(t *testing.T) {
 		}
 	}
 	t.Logf("%d histories, %d writes, %d histories with a conflict", count, writes, conflicted)
-	tolerated := map[string]uint64{errRestoredMix.Error(): count / 200, errRestoredTie.Error(): count / 5_000}
 	for kind, seeds := range failedSeeds {
-		t.Logf("%s: %d histories", kind, len(seeds))
-		if uint64(len(seeds)) > tolerated[kind] {
-			w := simulate(seeds[0])
-			assert.Failf(t, kind, "%v\n%vrepeat with -mvreg.seed=%d -mvreg.histories=1", w.faults[kind], &w.model, seeds[0])
-		}
+		w := simulate(seeds[0])
+		assert.Failf(t, kind, "%s in %d histories; repeat the first with -mvreg.seed=%d -mvreg.histories=1\n%v\n%v",
+			kind, len(seeds), seeds[0], w.faults[kind], &w.model)
 	}
 	if count >= 1_000 {
 		assert.Greater(t, conflicted, int(count/2), "the histories are too tame to prove anything")

@@ -153,6 +153,30 @@ func (s *Segment) AnyAsleep() bool {
 	return s.asleep[0].Load() != 0 || s.bellMark.Load() > 64 // Pair 12
 }
 
+// interested returns which of 64 bells may care for a value of a dimension.
+func (s *Segment) interested(word, dimension int, value uint32) uint64 {
+	first, second := buckets(dimension, value)
+	topics := &s.topics[word]
+	return topics[dimension].Load() | topics[first].Load()&topics[second].Load()
+}
+
+// MayWake reports whether Wake could wake anybody for a change with one value in each dimension, the first of
+// which has two. It spares most writes the cost of making an Interest.
+func (s *Segment) MayWake(first, also, second, third uint32) bool {
+	for word := range s.usedBellWords() {
+		sleepers := s.asleep[word].Load() // Pair 12
+		if among := s.interested(word, 0, first); first == also {
+			sleepers &= among
+		} else {
+			sleepers &= among | s.interested(word, 0, also)
+		}
+		if sleepers != 0 && sleepers&s.interested(word, 1, second)&s.interested(word, 2, third) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Wake wakes the sleepers whom a committed change of this agent may interest.
 // Those who ignore the agent's own changes are woken only if evenOwn is set.
 // The caller must still have the lane that sent the message.
@@ -163,15 +187,14 @@ func (s *Segment) Wake(about *Interest, evenOwn bool) {
 	}
 	failpoint.At("bell/waking")
 	for word := range s.usedBellWords() {
-		sleepers, topics := s.asleep[word].Load(), &s.topics[word] // Pair 12
+		sleepers := s.asleep[word].Load() // Pair 12
 		for dimension := 0; dimension < Dimensions && sleepers != 0; dimension++ {
-			if values := about[dimension]; len(values) != 0 {
-				interested := topics[dimension].Load()
-				for _, value := range values {
-					first, second := buckets(dimension, value)
-					interested |= topics[first].Load() & topics[second].Load()
-				}
-				sleepers &= interested
+			var among uint64
+			for _, value := range about[dimension] {
+				among |= s.interested(word, dimension, value)
+			}
+			if len(about[dimension]) != 0 {
+				sleepers &= among
 			}
 		}
 		s.ringBells(word, sleepers, author)

@@ -61,7 +61,8 @@ func (l *Lane) Draft(birth uint32) ([]uint64, error) {
 	}
 	cached := &cache[len(cache)-1]
 	fresh := recordAt(base, Addr(*cached))
-	l.draft = draft{word, h, epoch.number(), cached, fresh}
+	d := &l.draft // field by field: a whole struct would be built on the stack and stall on being copied
+	d.word, d.head, d.epoch, d.cached, d.fresh = word, h, epoch.number(), cached, fresh
 	words := wordsAt(base, Addr(*cached).index()+1, headerWords-1+size) // all but the tag
 	copy(words, wordsAt(base, start+1, headerWords-1+size))
 	if !(Seen{word, uint64(h)}).Unchanged() {
