@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -144,4 +145,15 @@ func TestEveryCallFailsAfterClose(t *testing.T) {
 	for i, err := range failures {
 		require.ErrorIs(t, err, graph.ErrClosed, "call %d", i)
 	}
+}
+
+func TestASegmentThatWasMovedInUseOpensUnderItsNewName(t *testing.T) {
+	before, after := graphtest.Settings(t), graphtest.Settings(t)
+	g := graphtest.Attach(t, before)
+	n := insert(t, g, "n", keyCount.Is(1))
+	require.NoError(t, os.Rename(g.Path(), filepath.Join(after.Dir, filepath.Base(g.Path()))))
+	require.Eventually(t, func() bool { return errors.Is(keyCount.Set(n, 1), graph.ErrUnlinked) }, time.Minute, time.Millisecond)
+	require.ErrorIs(t, errorOf(graph.Open(after)), graph.ErrInUse)
+	require.NoError(t, g.Close())
+	require.EqualValues(t, 1, get(t, keyCount, named(t, graphtest.Attach(t, after), "n")))
 }

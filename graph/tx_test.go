@@ -2,9 +2,11 @@ package graph_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -172,4 +174,40 @@ func TestDeletingAHubTakesItsEdgesAtOneInstant(t *testing.T) {
 		require.Contains(t, [][2]int{{3001, 6000}, {3000, 0}}, [2]int{stats.Nodes, edges})
 	}
 	group.Wait()
+}
+
+func TestAStalledViewCannotMakeTheSegmentGrowForEver(t *testing.T) {
+	g := graphtest.Open(t)
+	n := insert(t, g, string(filled(30_000, 'n')), keyCount.Is(0))
+	require.ErrorIs(t, g.View(func(stalled *graph.Tx) error {
+		for range 2000 { // 64 MiB of records, each needed by a view that has ended
+			require.NoError(t, g.View(func(*graph.Tx) error { return keyCount.Set(n, 1) }))
+		}
+		require.Eventually(t, func() bool { return errorOf(keyCount.Get(stalled.Node(n))) != nil }, time.Minute, time.Millisecond)
+		return nil
+	}), graph.ErrRevoked)
+}
+
+func TestALargeUpdateGetsPastASteadyWriter(t *testing.T) {
+	a, b := twoAgents(t)
+	hot := insert(t, a, "hot", keyCount.Is(0))
+	ctx, stop := context.WithCancel(t.Context())
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer stop()
+	group.Go(func() {
+		for n := named(t, b, "hot"); ctx.Err() == nil; time.Sleep(100 * time.Microsecond) {
+			assert.NoError(t, keyCount.Set(n, 1))
+		}
+	})
+	other := insert(t, a, "other", keyCount.Is(0))
+	work := func(tx *graph.Tx) error {
+		_, err := keyCount.Get(tx.Node(hot))
+		for start := time.Now(); err == nil && time.Since(start) < 20*time.Millisecond; {
+			_, err = keyCount.Get(tx.Node(other))
+		}
+		return errors.Join(err, keyTotal.Set(tx.Node(hot), 1))
+	}
+	// On a busy machine it is often descheduled for long enough to count as paused.
+	require.Eventually(t, func() bool { return a.Update(work) == nil }, 2*time.Minute, time.Millisecond)
 }

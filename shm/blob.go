@@ -221,6 +221,7 @@ type Pin struct {
 
 // Pin publishes a pin. It protects the blob only if the record that led to it is afterwards found unchanged.
 func (s *Segment) Pin(block Addr) (Pin, error) {
+	failpoint.At("pin/blob-found")
 	err := s.Hold()
 	if err != nil {
 		return Pin{}, err
@@ -261,5 +262,6 @@ func (s *Segment) pinned(block Addr) bool {
 			return true
 		}
 	}
+	failpoint.At("pin/none-found")
 	return false
 }

@@ -9,12 +9,16 @@ func (s *Segment) keep(block Addr, kind tag, until uint64) {
 	s.setHint(keptBitmap, block.page())
 }
 
-// collect frees the kept blocks that nobody needs, and reports whether a snapshot needs any.
-func (s *Segment) collect() (keptForSnapshot bool) {
+// retained is what is kept for snapshots, in bytes.
+type retained struct{ records, blobs int64 }
+
+// collect frees the kept blocks that nobody needs, and returns what snapshots still do.
+func (s *Segment) collect() (total retained) {
 	for page := range s.hinted(keptBitmap) {
-		keptForSnapshot = s.tidyPage(page) || keptForSnapshot
+		_, kept := s.tryTidyPage(page, nil)
+		total.records, total.blobs = total.records+kept.records, total.blobs+kept.blobs
 	}
-	return keptForSnapshot
+	return total
 }
 
 // collectIfWorthwhile is collect for a writer that is waiting for memory: it leaves most of a large job to
@@ -35,24 +39,21 @@ func (s *Segment) collectIfWorthwhile() (tried bool) {
 	return tried
 }
 
-func (s *Segment) tidyPage(page uint32) (keptForSnapshot bool) {
-	_, keptForSnapshot = s.tryTidyPage(page, nil)
-	return keptForSnapshot
-}
+func (s *Segment) tidyPage(page uint32) { s.tryTidyPage(page, nil) }
 
 // tryTidyPage frees what is no longer needed in one page, and the page itself if nothing is left. It shows every
 // other block to inspect, if given, which reports whether to free that too. It is not done if another agent has
-// the page locked. It also returns whether a snapshot needs something here.
-func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done, keptForSnapshot bool) {
+// the page locked. It also returns what snapshots need here.
+func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done bool, needed retained) {
 	s.clearHint(keptBitmap, page)
 	state := s.pageState(page)
 	block, step, count := blocksOf(page, state)
 	if count == 0 {
-		return true, false
+		return true, retained{}
 	}
 	if !s.lockPage(page, state) {
 		s.setHint(keptBitmap, page)
-		return false, false
+		return false, needed
 	}
 	hinted, free, kept := s.pageTable[page].free.Load(), int32(0), false
 	for range count {
@@ -64,8 +65,12 @@ func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done, 
 			s.setTag(block, tagFree)
 			failpoint.At("tidy/freed")
 			free++
-		case need != byOwner:
-			kept, keptForSnapshot = true, keptForSnapshot || need == bySnapshot
+		case need == bySnapshot && t.kind() == tagKeptBlob:
+			kept, needed.blobs = true, needed.blobs+int64(step)*16
+		case need == bySnapshot:
+			kept, needed.records = true, needed.records+int64(step)*16
+		case need == byPin:
+			kept = true
 		}
 		block += step
 	}
@@ -76,7 +81,7 @@ func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done, 
 		} else {
 			s.givePages(page, state.detail())
 		}
-		return true, false
+		return true, retained{}
 	}
 	if kept {
 		s.setHint(keptBitmap, page)
@@ -85,7 +90,7 @@ func (s *Segment) tryTidyPage(page uint32, inspect func(Addr, tag) bool) (done, 
 		s.noteFree(class, page, free-hinted)
 	}
 	s.unlockPage(page, state)
-	return true, keptForSnapshot
+	return true, needed
 }
 
 type neededBy uint8

@@ -41,6 +41,21 @@ func (s *Segment) checkName() {
 // freeName undoes takeName. If that fails, the next creator at worst waits out its cap.
 func (s *Segment) freeName() { _ = setLock(s.dir, unix.F_UNLCK, 0, 0) }
 
+// reviveIfMoved makes a file usable again that once lost its name and has been given another, by moving it or by
+// copying it out of /proc. The agents that were told of the loss must have left.
+func (s *Segment) reviveIfMoved() error {
+	switch {
+	case s.health.Load() == healthy:
+	case !s.named():
+		return errStartOver
+	case countAgents(s.lock) == 0:
+		s.health.Store(healthy)
+	case s.health.Load() != healthy: // or else the agent that was counted has just revived it
+		return fmt.Errorf("%w by agents that had it open under another name; close them first", ErrInUse)
+	}
+	return nil
+}
+
 // removeName unlinks path if it is still this file, and never a successor, however long the caller is paused.
 //
 // Linux cannot unlink conditionally. So a remover makes a bin, takes away the bins of all other removers,

@@ -125,6 +125,7 @@ func (s *Segment) Glimpses(keys []uint64, into []Glimpse) {
 		}
 		word := wordAt(base, uint64(Ref(key)))
 		h := head(word.Load()) // Pair 4
+		failpoint.At("list/head-loaded")
 		if h.state() != headRecord || h.addr().index()+headerWords+2 > limit {
 			g.Whole = false
 			continue

@@ -179,11 +179,8 @@ func (s *Segment) attach(o Options) (err error) {
 	if s.dir, err = openPlain(filepath.Dir(o.Path), os.O_RDONLY); err != nil {
 		return err
 	}
-	if s.health.Load() != healthy {
-		if s.named() {
-			return fmt.Errorf("%w: its agents were told that it was removed; copy it to a new name, or destroy it", ErrRefused)
-		}
-		return errStartOver
+	if err := s.reviveIfMoved(); err != nil {
+		return err
 	}
 	if err := s.join(o.AgentID, o.AgentName); !errors.Is(err, errEnded) {
 		return err

@@ -46,9 +46,17 @@ type Segment struct {
 	janitor     janitor
 }
 
+const unmapDelay = 500 * time.Millisecond
+
 func mapSegment(file *os.File, maxPages uint32) (*Segment, error) {
 	size := int(maxPages) * pageBytes
 	region, err := mmap.MapRegion(file, size, mmap.RDWR, 0, 0)
+	if errors.Is(err, unix.ENOMEM) {
+		// Some arm64 kernels have addresses for only a hundred segments, and closed ones may have them all.
+		runtime.GC()
+		time.Sleep(2 * unmapDelay)
+		region, err = mmap.MapRegion(file, size, mmap.RDWR, 0, 0)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("mapping %d bytes: %w", size, err)
 	}
@@ -59,7 +67,7 @@ func mapSegment(file *os.File, maxPages uint32) (*Segment, error) {
 	s.users.Store(1)
 	// The addresses stay reserved while anything can reach s, so that a call that races with Close cannot
 	// fault, and a little longer for a read that has no more use for s itself.
-	runtime.AddCleanup(s, func(region mmap.MMap) { time.AfterFunc(time.Second, func() { _ = region.Unmap() }) }, region)
+	runtime.AddCleanup(s, func(region mmap.MMap) { time.AfterFunc(unmapDelay, func() { _ = region.Unmap() }) }, region)
 	return s, nil
 }
 

@@ -106,12 +106,30 @@ func (s *Segment) oldestSnapshot() uint64 {
 
 // revokeSnapshots frees what is kept for snapshots, so that a writer need not fail for them.
 func (s *Segment) revokeSnapshots() {
-	if keptForSnapshot := s.collect(); !keptForSnapshot {
-		return
+	if s.collect() != (retained{}) {
+		s.revokeUpTo(math.MaxUint64)
 	}
+}
+
+// maxIdleRetained is how much any snapshot may keep, however small the graph.
+const maxIdleRetained = 32 << 20
+
+// collectAndLimit is collect for the janitor. A snapshot needs at most one version of each record, but while it
+// is open those that were kept for later snapshots stay as well. So that a paused reader cannot make the segment
+// grow for ever, the oldest is revoked when kept records outweigh everything else twice over.
+func (s *Segment) collectAndLimit() {
+	oldest := s.oldestSnapshot()
+	if kept := s.collect().records; kept > maxIdleRetained && kept > s.UsedBytes()/3*2 && oldest <= maxEpoch {
+		s.revokeUpTo(oldest)
+	}
+}
+
+func (s *Segment) revokeUpTo(last uint64) {
 	slots := s.usedSnapshots()
 	for i := range slots {
-		slots[i].after.Swap(0) // Pair 8
+		if after := slots[i].after.Load(); after != 0 && after <= last {
+			slots[i].after.CompareAndSwap(after, 0) // Pair 8
+		}
 	}
 	failpoint.At("snapshot/revoked")
 	s.collect()

@@ -29,7 +29,7 @@ func (s *Segment) Reclaim() {
 		s.sweep(gracePatience)
 	}
 	s.sweeping.Unlock()
-	s.collect()
+	s.collectAndLimit()
 }
 
 // quickSweep is for a writer that is waiting for memory, and waits for nobody.
