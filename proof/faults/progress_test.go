@@ -83,6 +83,12 @@ var ticker = agentRole("ticker", func(g *graph.Graph, n int) error {
 	})
 })
 
+// think keeps a transaction from slipping through between two ticks.
+func think(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+	}
+}
+
 func TestATransactionOverAThousandNodesCommitsAmongKilohertzWriters(t *testing.T) {
 	settings := graphtest.Settings(t)
 	g := graphtest.Attach(t, settings)
@@ -92,12 +98,13 @@ func TestATransactionOverAThousandNodesCommitsAmongKilohertzWriters(t *testing.T
 		nodes[i] = insert(t, g, nameOf("node", i), count.Is(0), sum.Is(0))
 	}
 	tickers := startCrew(t, ticker, settings, 4)
-	attempts := make([]int, 50)
+	attempts := make([]int, 30)
 	for i := range attempts {
 		var total uint64
 		require.NoError(t, g.Update(func(tx *graph.Tx) error {
 			attempts[i], total = attempts[i]+1, 0
 			for _, node := range nodes {
+				think(5 * time.Microsecond)
 				n, err := count.Get(tx.Node(node)) // the very attribute that the writers change
 				if total += n; err != nil {
 					return err

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,7 +42,7 @@ func TestAStringThatChangesLengthIsNeverTorn(t *testing.T) {
 	shared := insert(t, graphtest.Attach(t, settings), "shared", label.Is(""))
 	writers := startCrew(t, reworder, settings, 2)
 	var buffer []byte
-	for changes, last, start := 0, 0, time.Now(); changes < sized(100_000, 100) && (changes < 100 || time.Since(start) < 3*time.Second); {
+	for reads, changes, last := 0, 0, 0; reads < sized(1_000_000, 10_000) || changes < 100; reads++ {
 		var err error
 		buffer, err = graph.AppendString(buffer[:0], label, shared)
 		require.NoError(t, err)
@@ -123,10 +122,15 @@ func TestANameThatIsMadeAgainIsANewNodeForAll(t *testing.T) {
 	g := graphtest.Attach(t, settings)
 	anchor, old := insert(t, g, "anchor"), []graph.Node{insert(t, g, "shared", count.Is(0))}
 	remakers := startCrew(t, remaker, settings, 2)
+	var edge graph.Edge
 	for round := range 12 {
-		edge, err := g.SetEdge(anchor, old[round], "holds", count.Is(0))
+		// The new node takes the very place of the last thing deleted, which is by turns the node and an edge.
+		var err error
+		if round%2 == 0 {
+			edge, err = g.SetEdge(anchor, old[round], "holds", count.Is(0))
+		}
 		require.NoError(t, err)
-		p := remakers[round/2%2] // twice each, so that a new node takes the very place of the old
+		p := remakers[round/2%2]
 		p.Send()
 		id := p.Read()
 		node := find(t, g, "shared")

@@ -8,12 +8,13 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/anishathalye/porcupine"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/internal/graphtest"
@@ -117,6 +118,7 @@ func (sub subject) serve(args []string) error {
 				return fmt.Errorf("%s: %w", c.Kind, err)
 			}
 		}
+		proctest.Say("done")
 		proctest.Hear() // encoding would take a core from those still at work
 		if err := json.NewEncoder(os.Stdout).Encode(history); err != nil {
 			return err
@@ -128,18 +130,26 @@ func (sub subject) serve(args []string) error {
 // clockSlack covers a store that is still in its core's buffer when the clock is read.
 const clockSlack = 100 * time.Nanosecond
 
-// record has the clients make one round of calls. It stops one for a moment now and then, so that calls are
+// record has the clients make one round of calls. It keeps stopping one for a moment, so that calls are
 // also cut in the middle where there are too few cores for them to meet.
 func record(t *testing.T, clients []*proctest.Process) (history []porcupine.Operation) {
 	for _, p := range clients {
 		p.Send()
 	}
-	for range 8 {
+	var working atomic.Int32
+	for _, p := range clients {
+		working.Add(1)
+		go func() {
+			defer working.Add(-1)
+			p.TryRead()
+		}()
+	}
+	for working.Load() != 0 {
 		p := clients[rand.IntN(len(clients))]
-		time.Sleep(rand.N(time.Millisecond))
-		p.Signal(syscall.SIGSTOP)
-		time.Sleep(rand.N(4 * time.Millisecond))
-		p.Signal(syscall.SIGCONT)
+		for _, signal := range []unix.Signal{unix.SIGSTOP, unix.SIGCONT} {
+			p.Signal(signal)
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) // time.Sleep would take a millisecond
+		}
 	}
 	for id, p := range clients {
 		var calls []call
@@ -177,7 +187,7 @@ func (sub subject) check(t *testing.T) {
 		require.Equal(t, "ready", p.Read())
 		clients = append(clients, p)
 	}
-	rounds, concurrent := 6, 0
+	rounds, concurrent := 10, 0
 	if testing.Short() {
 		rounds = 1
 	}

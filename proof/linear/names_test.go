@@ -53,7 +53,7 @@ func (s nameStore) readAll() (state, error) {
 
 func (s nameStore) act(c *call, fresh uint64) error {
 	cell := rand.IntN(cellCount)
-	switch c.Kind = pick("look up", "look up", "insert", "delete", "toggle", "list", "view"); c.Kind {
+	switch c.Kind = pick("look up", "look up", "insert", "delete", "toggle", "replace", "list", "view"); c.Kind {
 	case "look up":
 		_, err := lookUp(s.g, c, cell)
 		return err
@@ -63,6 +63,8 @@ func (s nameStore) act(c *call, fresh uint64) error {
 		return s.delete(c, cell)
 	case "toggle":
 		return s.g.Update(func(tx *graph.Tx) error { return toggle(tx, c, cell, fresh) })
+	case "replace":
+		return s.g.Update(func(tx *graph.Tx) error { return replace(tx, c, cell, fresh) })
 	case "list":
 		return s.g.View(func(tx *graph.Tx) error { return listAll(tx, c) })
 	default:
@@ -115,6 +117,18 @@ func toggle(tx *graph.Tx, c *call, cell int, id uint64) error {
 	}
 	c.put(cell, 0)
 	return tx.DeleteNode(node)
+}
+
+// replace gives a name to a new node at one instant, so that no look-up may find the name missing.
+func replace(tx *graph.Tx, c *call, cell int, id uint64) error {
+	old, err := lookUp(tx, c, cell)
+	if err == nil && old.ID() != 0 {
+		err = tx.DeleteNode(old)
+	}
+	if c.put(cell, id); err == nil {
+		_, err = tx.InsertNodeWithID(id, nameOf(cell), cellType)
+	}
+	return err
 }
 
 var nameClient = newSubject("names", func(g *graph.Graph) (s nameStore, err error) {

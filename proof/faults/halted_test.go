@@ -14,18 +14,24 @@ import (
 	"github.com/shmgraph/shmgraph/internal/proctest"
 )
 
+// haltAt makes a child say when it first reaches a step, and wait there for a line.
+func haltAt(name string) {
+	failpoint.SetHook(func(step string) {
+		if step == name {
+			failpoint.SetHook(nil)
+			proctest.Say("ready")
+			proctest.Hear()
+		}
+	})
+}
+
 // bulkLoader commits more than one message can tell, and goes no further.
 var bulkLoader = agentRole("bulk loader", func(g *graph.Graph, nodes int) error {
 	return g.Update(func(tx *graph.Tx) (err error) {
 		for i := 0; i < nodes && err == nil; i++ {
 			_, err = tx.InsertNode(nameOf("node", i), "thing", count.Is(0))
 		}
-		failpoint.SetHook(func(step string) {
-			if step == "tx/committed" {
-				proctest.Say("ready")
-				awaitEnd()
-			}
-		})
+		haltAt("tx/committed")
 		return err
 	})
 })
@@ -44,4 +50,31 @@ func TestAWriterStuckAfterALargeCommitLapsAWatcherOnlyOnce(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[graph.EventKind]int{graph.Lapped: 1, graph.Inserted: nodes}, heard)
+}
+
+var slowLeaver = role("slow leaver", func(o orders) error {
+	g, err := graph.Open(o.GraphSettings)
+	if announce(err) != nil {
+		return err
+	}
+	proctest.Hear()
+	haltAt("transient/ended")
+	return g.Close()
+})
+
+var slowJoiner = role("slow joiner", func(o orders) error {
+	haltAt("join/locked")
+	return runAgent(o, func(g *graph.Graph, _ int) error { return announce(errorOf(g.InsertNode("joiner", "thing"))) })
+})
+
+func TestAJoinerNeverEntersATransientGraphThatEndedUnderIt(t *testing.T) {
+	settings := transientSettings(t)
+	leaver := ready(t, start(t, slowLeaver, settings, 0))
+	joiner := ready(t, start(t, slowJoiner, settings, 0))
+	for _, p := range []*proctest.Process{leaver, joiner} {
+		p.Send()
+		ready(t, p)
+	}
+	leaver.Finish()
+	assert.Equal(t, 1, graphtest.Check(t, graphtest.Attach(t, settings)).Nodes)
 }
