@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/internal/graphtest"
 )
 
 // These interleavings need three agents at exact steps, which chance takes too long to find.
@@ -145,4 +146,18 @@ func TestASweepSettlesTheClaimsOfADeadAgentWhoseLaneHasBeenTaken(t *testing.T) {
 	w.overwriteFreeBlocks(claimBlockWords)
 	write.finish()
 	w.requireSound()
+}
+
+func TestASweepEndsADeadAgentsView(t *testing.T) {
+	w := newWorld(t, []int{2})
+	reader := w.attach(1)
+	view := reader.start(bind(reader.view, plan{reads: []cell{0}}))
+	// Inside another view, so that it has a slot which no later one will happen to take over.
+	require.NoError(t, w.judge.g.View(func(*graph.Tx) error {
+		view.reach(inApplication)
+		return w.judge.write(0)
+	}))
+	require.NotZero(t, graphtest.Check(t, w.judge.g).Bytes.Kept)
+	reader.die(view)
+	require.Zero(t, graphtest.Check(t, w.judge.g).Bytes.Kept)
 }
