@@ -20,8 +20,8 @@ type page []uint64
 const (
 	pageHeaderWords = 3
 	// A leaf is copied whole for each change, an inner page only when a child splits.
-	maxLeafKeys = 40
-	maxChildren = 64
+	maxLeafKeys = 48
+	maxChildren = 256
 	// maxLevel is more than a segment can fill.
 	maxLevel = 12
 )

@@ -7,8 +7,3 @@ TEXT ·fenceLoads(SB), NOSPLIT|NOFRAME, $0-0
 TEXT ·fenceStores(SB), NOSPLIT|NOFRAME, $0-0
 	DMB	$0xa // ISHST
 	RET
-
-TEXT ·prefetchForWrite(SB), NOSPLIT|NOFRAME, $0-8
-	MOVD	address+0(FP), R0
-	PRFM	(R0), PSTL1KEEP
-	RET

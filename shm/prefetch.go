@@ -1,4 +1,4 @@
 package shm
 
-// prefetchForWrite starts taking a cache line from the other cores. It never faults.
-func prefetchForWrite(address uintptr)
+// prefetch starts fetching one cache line to be written, and five to be read. It never faults.
+func prefetch(write, read uintptr)

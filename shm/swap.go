@@ -2,6 +2,7 @@ package shm
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/shmgraph/shmgraph/internal/failpoint"
 )
@@ -28,8 +29,12 @@ type draft struct {
 
 // Begin takes a lane for single writes to one object. The caller must Release it.
 func (s *Segment) Begin(ref Ref) (*Lane, error) {
-	// Readers have the head's line. Taking it now overlaps with the clock and the copy; the CAS would wait for it.
-	prefetchForWrite(uintptr(s.base) + uintptr(ref)*8)
+	if uint64(ref) < s.limit.Load() {
+		// Both arrive while the caller reads the clock. Otherwise the copy would wait for the record,
+		// and the CAS for readers to give up the head's cache line.
+		word := s.word(uint64(ref))
+		prefetch(uintptr(unsafe.Pointer(word)), uintptr(s.base)+uintptr(head(word.Load()).addr())*16)
+	}
 	return s.acquire(laneCritical, ref)
 }
 
