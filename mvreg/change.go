@@ -37,7 +37,8 @@ type Change[K cmp.Ordered, V any] struct {
 // has seen. Only the entries of the attributes written are replaced, so other conflicts stay.
 // After an error the record is as it was.
 //
-// Writing existing attributes allocates nothing, unless their deps change or number more than 16.
+// Writing existing attributes allocates nothing, unless the site is new to the record, or their deps change
+// or number more than 16.
 func (r *Record[K, V]) Apply(site SiteID, change Change[K, V]) (Dot, error) {
 	life, err := r.lifeAfter(change.Op, len(change.Writes))
 	if err != nil {
