@@ -211,3 +211,19 @@ func TestALargeUpdateGetsPastASteadyWriter(t *testing.T) {
 	// On a busy machine it is often descheduled for long enough to count as paused.
 	require.Eventually(t, func() bool { return a.Update(work) == nil }, 2*time.Minute, time.Millisecond)
 }
+
+func TestCallbacksCannotTakeEveryMeansToWrite(t *testing.T) {
+	g := graphtest.Open(t)
+	var group sync.WaitGroup
+	for i := range 200 {
+		n := insert(t, g, fmt.Sprint(i))
+		group.Go(func() {
+			assert.NoError(t, g.Update(func(tx *graph.Tx) error {
+				err := keyImage.Set(tx.Node(n), filled(1000, 1)) // takes a lane
+				time.Sleep(50 * time.Millisecond)
+				return errors.Join(err, graph.NewKey[bool](fmt.Sprint("new name ", i)).Set(tx.Node(n), true)) // needs another
+			}))
+		})
+	}
+	group.Wait()
+}

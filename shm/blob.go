@@ -41,7 +41,7 @@ func (l *Loan) Borrow(s *Segment, length int) ([]byte, error) {
 	if err := s.Hold(); err != nil {
 		return nil, err
 	}
-	lane, err := s.acquire(laneTaken, 0)
+	lane, err := s.acquire(laneTaken, 0, lanesPerAgent)
 	if err == nil {
 		l.block, err = lane.alloc(blobWords(length), NeedRoom)
 		lane.Release()

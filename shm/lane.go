@@ -46,7 +46,9 @@ func (w laneWord) next(state laneWord, ref Ref) laneWord {
 const (
 	// lanesPerAgent bounds the writes that one agent has in progress; further goroutines wait their turn.
 	lanesPerAgent = 64
-	// lanePatience is reached only if every lane is inside an Update callback that waits for another write.
+	// lanesForCallbacks leaves some for the writes that a transaction's callback may itself be waiting for.
+	lanesForCallbacks = 48
+	// lanePatience is reached only if all those callbacks wait for yet another.
 	lanePatience = 10 * time.Second
 )
 
@@ -99,33 +101,34 @@ func (l *Lane) reenter(ref Ref) {
 	l.shared.busy.Swap(uint64(l.busy)) // Pair 5
 }
 
-func (s *Segment) acquire(state laneWord, ref Ref) (*Lane, error) {
+// acquire takes one of the agent's first so many lanes.
+func (s *Segment) acquire(state laneWord, ref Ref, among uint32) (*Lane, error) {
 	l := s.myLanes[0].Load()
 	if n := s.laneCount.Load(); n > 1 {
 		// Goroutines have different stacks, so they tend to keep to different lanes.
 		stack := uint32(uintptr(unsafe.Pointer(&ref))>>11) * 0x9e3779b1
-		l = s.myLanes[uint64(stack)*uint64(n)>>32%lanesPerAgent].Load()
+		l = s.myLanes[uint64(stack)*uint64(min(n, among))>>32%lanesPerAgent].Load()
 	}
 	if l != nil && s.usable() && l.tryAcquire(state, ref) {
 		return l, nil
 	}
-	return s.acquireSlow(state, ref)
+	return s.acquireSlow(state, ref, among)
 }
 
-func (s *Segment) acquireSlow(state laneWord, ref Ref) (*Lane, error) {
+func (s *Segment) acquireSlow(state laneWord, ref Ref, among uint32) (*Lane, error) {
 	var p patience
 	var refused error
 	for {
 		if err := s.Err(); err != nil {
 			return nil, err
 		}
-		n := s.laneCount.Load()
+		n := min(s.laneCount.Load(), among)
 		for i := range n {
 			if l := s.myLanes[i].Load(); l.tryAcquire(state, ref) {
 				return l, nil
 			}
 		}
-		if refused == nil && n < lanesPerAgent && s.addingLane.CompareAndSwap(false, true) {
+		if refused == nil && n < among && s.addingLane.CompareAndSwap(false, true) {
 			refused = s.addLane(n)
 			s.addingLane.Store(false)
 			if refused != nil && n == 0 {

@@ -35,7 +35,7 @@ func (s *Segment) Begin(ref Ref) (*Lane, error) {
 		word := s.word(uint64(ref))
 		prefetch(uintptr(unsafe.Pointer(word)), uintptr(s.base)+uintptr(head(word.Load()).addr())*16)
 	}
-	return s.acquire(laneCritical, ref)
+	return s.acquire(laneCritical, ref, lanesPerAgent)
 }
 
 // Draft returns a whole, private copy of the object's record, to be changed in place. It returns nil if

@@ -379,7 +379,11 @@ func (t *Tx) Delete(e *Entry) { e.Words, e.dirty, t.dirty = nil, true, true }
 
 func (t *Tx) takeLane() bool {
 	if t.lane == nil && t.err == nil {
-		t.lane, t.err = t.seg.acquire(laneTaken, 0)
+		among := uint32(lanesPerAgent)
+		if t.Policy.Foreign {
+			among = lanesForCallbacks
+		}
+		t.lane, t.err = t.seg.acquire(laneTaken, 0, among)
 	}
 	return t.err == nil
 }
