@@ -19,7 +19,7 @@ func TestAKilledAgentHurtsNobodyAndItsOperationIsAllOrNothing(t *testing.T) {
 		if s.othersFinish {
 			atDeath = s.rehearsal.after
 		}
-		// The others meet what the victim has left, or in turn the sweep does.
+		// In some trials the sweep is the first to meet what the victim has left, and in the rest the others are.
 		if at.nth > 1 || s.othersFinish {
 			tr.reclaim()
 		}

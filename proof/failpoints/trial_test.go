@@ -4,6 +4,7 @@ package failpoints
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"testing"
@@ -72,7 +73,7 @@ func (tr *trial) addSleeper() {
 		ctx, cancel := context.WithTimeout(context.Background(), never)
 		defer cancel()
 		_, err := watcher.Next(ctx)
-		tr.woken <- err
+		tr.woken <- errors.Join(err, ctx.Err()) // the end of ctx would wake it too
 	}()
 	<-armed
 }
