@@ -33,7 +33,7 @@ var visitor = role("visitor", func(o orders) error {
 })
 
 func TestEveryOpenSucceedsWhileAgentsOpenCloseAndDieAtOnce(t *testing.T) {
-	const crewSize, kills = 6, 6
+	crewSize, kills := sized(6, 3), sized(6, 2)
 	for range sized(12, 1) {
 		settings := graphtest.Settings(t)
 		visitors := startCrew(t, visitor, settings, crewSize)
@@ -126,7 +126,7 @@ func TestMemoryStaysFlatOverAThousandRestarts(t *testing.T) {
 	g := graphtest.Attach(t, settings)
 	insert(t, g, "camera", image.Is(make([]byte, imageBytes)))
 	require.NoError(t, g.Close()) // so that the restarting agent is its own only survivor
-	for range sized(1000, 25) {
+	for range sized(1000, 12) {
 		kill(t, ready(t, start(t, hoarder, settings, 0)))
 	}
 	report := graphtest.Check(t, graphtest.Attach(t, settings))
@@ -174,7 +174,7 @@ var signer = agentRole("signer", func(g *graph.Graph, n int) error {
 })
 
 func Test256AgentsAttachAndWrite(t *testing.T) {
-	settings, size := graphtest.Settings(t), sized(256, 12)
+	settings, size := graphtest.Settings(t), sized(256, 6)
 	signers := startCrew(t, signer, settings, size)
 	g := graphtest.Attach(t, settings)
 	agents, err := g.Agents()

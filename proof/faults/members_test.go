@@ -76,7 +76,7 @@ func TestAPausedAgentKeepsItsNodes(t *testing.T) {
 }
 
 func TestARestartedAgentCanInsertItsNameAgainAtOnce(t *testing.T) {
-	const lives = 10
+	lives := sized(10, 3)
 	for _, id := range []uint32{0, 7} {
 		settings := graphtest.Settings(t)
 		g := graphtest.Attach(t, settings)

@@ -52,7 +52,7 @@ var contender = agentRole("contender", func(g *graph.Graph, n int) error {
 func Test64AgentsAllMakeProgress(t *testing.T) {
 	settings := graphtest.Settings(t)
 	shared := insert(t, graphtest.Attach(t, settings), "shared", count.Is(0))
-	contenders := startCrew(t, contender, settings, sized(64, 8))
+	contenders := startCrew(t, contender, settings, sized(64, 4))
 	contenders.send()
 	for _, p := range contenders {
 		ready(t, p)

@@ -94,7 +94,7 @@ var passerby = role("passerby", func(o orders) error {
 
 func TestRacingOpensAndClosesNeverGiveTwoTransientGraphs(t *testing.T) {
 	settings := transientSettings(t)
-	passersby := startCrew(t, passerby, settings, 4)
+	passersby := startCrew(t, passerby, settings, sized(4, 2))
 	for made := range sized(60, 3) {
 		i := rand.IntN(len(passersby))
 		require.Equal(t, "made", passersby[i].Read())
