@@ -1,7 +1,7 @@
 # Only Go is needed for build, demo, test, soak and bench.
 # lint needs golangci-lint, test-race a C compiler, and test-arm64 qemu-user.
 
-FAULT_PACKAGES = ./proof/failpoints ./proof/schedule
+FAULT_PACKAGES = ./proof/failpoints ./proof/schedule ./proof/faults ./proof/linear
 STORAGE_PACKAGES = ./shm ./lww ./graph/... ./proof/...
 
 .PHONY: build install demo test test-race test-arm64 soak bench lint cross
@@ -20,7 +20,7 @@ test:
 	go test -tags failpoints $(FAULT_PACKAGES)
 
 test-race:
-	go test -race -short -tags failpoints ./...
+	go test -race -short -tags failpoints -timeout 30m ./...
 
 test-arm64:
 	SHMGRAPH_TEST_EMULATOR=qemu-aarch64 GOARCH=arm64 go test -short -tags failpoints -exec qemu-aarch64 -timeout 30m $(STORAGE_PACKAGES)

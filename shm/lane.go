@@ -245,7 +245,7 @@ func (s *Segment) awaitGrace(limit time.Duration) bool {
 		lane := &lanes[i]
 		busy := lane.busy.Load()
 		for laneWord(busy).state() == laneCritical && lane.busy.Load() == busy && s.Alive(Holder(lane.owner.Load())) {
-			if !p.wait(limit) {
+			if !s.usable() || !p.wait(limit) {
 				return false
 			}
 		}
