@@ -65,9 +65,11 @@ var victimRole = proctest.Register("victim", func(args []string) error {
 	failpoint.SetHook(nil)
 	proctest.Say("returned", outcomeOf(errors.Join(err, v.failure)))
 	var passed []string
+	v.mu.Lock()
 	for point, n := range v.hits {
 		passed = append(passed, point, strconv.Itoa(n))
 	}
+	v.mu.Unlock()
 	proctest.Say(strings.Join(passed, " "))
 	proctest.Hear()
 	var closing error
@@ -117,9 +119,16 @@ func (v *victim) pass(point string) {
 }
 
 func (v *victim) uncounted(step func() error) error {
-	v.meddling = true
-	defer func() { v.meddling = false }()
+	v.setMeddling(true)
+	defer v.setMeddling(false)
 	return step()
+}
+
+// setMeddling locks because a cancelled context rings a watcher's bell from a goroutine of its own.
+func (v *victim) setMeddling(on bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.meddling = on
 }
 
 // openQuietly attaches without a janitor, so that the points which an operation passes do not depend on time.

@@ -120,7 +120,7 @@ func (d *display) conclude(r Result) {
 		d.print("\rInterrupted.")
 	} else {
 		rate := fmt.Sprintf("%.1f million writes a second", r.SprintRate/1e6)
-		d.print("", "Flat out, all four writing to one node: "+d.styled(bold, rate)+", none lost.")
+		d.print("", "Flat out, all four on one node: "+d.styled(bold, rate)+", none lost.")
 	}
 	d.print("The agents have left. The graph passed its check, and is gone.")
 }
