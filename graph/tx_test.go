@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -225,5 +226,22 @@ func TestCallbacksCannotTakeEveryMeansToWrite(t *testing.T) {
 			}))
 		})
 	}
+	group.Wait()
+}
+
+func TestManyViewsWaitTheirTurnAndLeaveSomeForOtherAgents(t *testing.T) {
+	a, b := twoAgents(t)
+	var group sync.WaitGroup
+	var open atomic.Int32
+	done := make(chan struct{})
+	for range 2000 {
+		group.Go(func() {
+			assert.NoError(t, a.View(func(*graph.Tx) error { open.Add(1); <-done; return nil }))
+		})
+	}
+	require.Eventually(t, func() bool { return open.Load() >= 128 }, time.Minute, time.Millisecond)
+	time.Sleep(50 * time.Millisecond) // gives the rest a chance to take more
+	assert.NoError(t, b.View(func(*graph.Tx) error { return nil }))
+	close(done)
 	group.Wait()
 }

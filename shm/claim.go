@@ -102,7 +102,7 @@ func (s *Segment) dislodge(ref Ref, h head, since uint64) error {
 		if since != noPriority && c.lane.since.Load() > since {
 			limit = spinPatience
 		}
-		if !p.wait(limit) {
+		if c.holder == s.self && !p.yield(limit) || c.holder != s.self && !p.wait(limit) {
 			failpoint.At("claim/aborting")
 			c.lane.status.CompareAndSwap(uint64(c.status), uint64(c.status.next(txAborted)))
 			failpoint.At("claim/aborted")

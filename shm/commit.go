@@ -43,7 +43,7 @@ func (t *Tx) commit() {
 	epoch, committed := t.decide()
 	if !committed {
 		l.finishMessage(slotCancelled)
-		t.Retry()
+		t.retry()
 		return
 	}
 	failpoint.At("tx/committed")

@@ -48,8 +48,6 @@ const (
 	lanesPerAgent = 64
 	// lanesForCallbacks leaves some for the writes that a transaction's callback may itself be waiting for.
 	lanesForCallbacks = 48
-	// lanePatience is reached only if all those callbacks wait for yet another.
-	lanePatience = 10 * time.Second
 )
 
 // Lane is one goroutine's means to write: a cache of blocks, a ring to announce changes in, and the status
@@ -136,8 +134,7 @@ func (s *Segment) acquireSlow(state laneWord, ref Ref, among uint32) (*Lane, err
 			}
 			continue
 		}
-		runtime.Gosched()
-		if !p.wait(lanePatience) {
+		if !p.yield(turnPatience) {
 			if refused == nil {
 				refused = fmt.Errorf("%w: this agent has %d writes and transactions in progress", ErrLimit, n)
 			}
@@ -224,7 +221,7 @@ func (s *Segment) parkLanes() {
 	for i := range s.laneCount.Load() {
 		l := s.myLanes[i].Load()
 		for p := (patience{}); !l.tryAcquire(laneTaken, 0); {
-			if runtime.Gosched(); !p.wait(lanePatience) {
+			if !p.yield(turnPatience) {
 				s.deaths.Add(1) // only damage keeps a lane so long; leave it to a sweep
 				return
 			}

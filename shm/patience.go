@@ -14,6 +14,9 @@ const (
 	claimPatience = 3 * time.Millisecond
 	// progressPatience is the cap for a transaction that has been aborted before and is seen to be at work.
 	progressPatience = 250 * time.Millisecond
+	// turnPatience is how long a goroutine waits for one of its agent's lanes or snapshots. It is reached only if
+	// the callbacks that have them are all stuck, as when each waits for yet another.
+	turnPatience = 10 * time.Second
 	// spinPatience outlasts the commit of a small transaction that is running on another core.
 	spinPatience = 5 * time.Microsecond
 
@@ -29,17 +32,9 @@ type patience struct {
 	turns  int
 }
 
-// wait lets a moment pass, or reports false once limit has gone by since its first call.
+// wait lets a moment pass for another process, or reports false once limit has gone by since its first call.
 func (p *patience) wait(limit time.Duration) bool {
-	failpoint.At("wait")
-	if p.turns++; failpoint.Scheduled() {
-		return p.turns <= scheduledTurns
-	}
-	now := Now()
-	if p.turns == 1 {
-		p.start = now
-	}
-	if p.waited = time.Duration(now - p.start); p.waited >= limit {
+	if !p.lasts(limit) {
 		return false
 	}
 	if p.waited > spinPatience {
@@ -48,4 +43,28 @@ func (p *patience) wait(limit time.Duration) bool {
 		_ = unix.Nanosleep(&nap, nil)
 	}
 	return true
+}
+
+// yield is wait for another goroutine of this process, which may need this one's thread.
+func (p *patience) yield(limit time.Duration) bool {
+	if !p.lasts(limit) {
+		return false
+	}
+	if p.waited > spinPatience {
+		time.Sleep(min(p.waited/4, limit/100))
+	}
+	return true
+}
+
+func (p *patience) lasts(limit time.Duration) bool {
+	failpoint.At("wait")
+	if p.turns++; failpoint.Scheduled() {
+		return p.turns <= scheduledTurns
+	}
+	now := Now()
+	if p.turns == 1 {
+		p.start = now
+	}
+	p.waited = time.Duration(now - p.start)
+	return p.waited < limit
 }

@@ -37,13 +37,14 @@ type Segment struct {
 	laneCount atomic.Uint32
 	myLanes   [lanesPerAgent]atomic.Pointer[Lane]
 
-	_           [64]byte     // the fields below are written often
-	users       atomic.Int64 // Hold calls not yet dropped, plus 1 until Close
-	pinCount    atomic.Int32
-	collectedAt atomic.Uint64 // the oldest open snapshot when kept blocks were last looked through
-	addingLane  atomic.Bool
-	sweeping    sync.Mutex
-	janitor     janitor
+	_             [64]byte     // the fields below are written often
+	users         atomic.Int64 // Hold calls not yet dropped, plus 1 until Close
+	snapshotCount atomic.Int32
+	pinCount      atomic.Int32
+	collectedAt   atomic.Uint64 // the oldest open snapshot when kept blocks were last looked through
+	addingLane    atomic.Bool
+	sweeping      sync.Mutex
+	janitor       janitor
 }
 
 const unmapDelay = 500 * time.Millisecond

@@ -142,16 +142,37 @@ type Snapshot struct {
 	epoch uint64
 }
 
+// snapshotsPerAgent keeps one agent, which may then be paused, from taking the whole table.
+const snapshotsPerAgent = 128
+
+func (s *Segment) awaitSnapshotTurn() error {
+	for p := (patience{}); s.snapshotCount.Add(1) > snapshotsPerAgent; {
+		if s.snapshotCount.Add(-1); !p.yield(turnPatience) {
+			return fmt.Errorf("%w: this agent has %d views open", ErrLimit, snapshotsPerAgent)
+		}
+	}
+	if err := s.Hold(); err != nil {
+		s.snapshotCount.Add(-1)
+		return err
+	}
+	return nil
+}
+
+func (s *Segment) endSnapshotTurn() {
+	s.snapshotCount.Add(-1)
+	s.Drop()
+}
+
 // Snapshot opens a snapshot, which the caller must Close.
 func (s *Segment) Snapshot() (Snapshot, error) {
-	if err := s.Hold(); err != nil {
+	if err := s.awaitSnapshotTurn(); err != nil {
 		return Snapshot{}, err
 	}
 	index, err := s.takeSlot("open views", maxSnapshots, &s.snapshotMark, func(i int) bool {
 		return s.takeOver(&s.snapshots[i].owner)
 	})
 	if err != nil {
-		s.Drop()
+		s.endSnapshotTurn()
 		return Snapshot{}, err
 	}
 	failpoint.At("snapshot/slot-taken")
@@ -173,7 +194,7 @@ func (s *Segment) Snapshot() (Snapshot, error) {
 func (v *Snapshot) Close() {
 	v.slot.clear()
 	v.slot = nil
-	v.seg.Drop()
+	v.seg.endSnapshotTurn()
 }
 
 func (slot *snapshotSlot) clear() {

@@ -151,8 +151,8 @@ func (t *Tx) Fail(err error) {
 	}
 }
 
-// Retry dooms this attempt and asks for another.
-func (t *Tx) Retry() { t.doom(errRetry) }
+// retry dooms this attempt and asks for another.
+func (t *Tx) retry() { t.doom(errRetry) }
 
 func (t *Tx) doom(err error) {
 	if t.err == nil {
@@ -178,7 +178,7 @@ func (t *Tx) Create(n int) *Entry {
 	if t.Find(Ref(index)) != nil {
 		// The transaction has read an object that has since been deleted.
 		t.lane.recycleHead(Ref(index))
-		t.Retry()
+		t.retry()
 		return nil
 	}
 	e := t.spareEntry(Ref(index))
