@@ -19,7 +19,8 @@ type Report struct {
 }
 
 // Check verifies every structure of the segment and accounts for every byte. Other agents may go on working.
-// It first reclaims what dead agents held. If it finds a problem, its error wraps ErrDamaged.
+// In a sound graph it also reclaims what dead agents held. If it finds a problem,
+// its error wraps ErrDamaged.
 func (g *Graph) Check() (Report, error) {
 	if err := g.seg.Hold(); err != nil {
 		return Report{}, err
@@ -102,7 +103,7 @@ func (c *checker) checkPage(ix index, ref shm.Ref, level int, keys span) {
 		return
 	}
 	c.pages++
-	items, step := p.items(), 1+min(level, 1)
+	items, step := p.items(), 1+min(level, 1) // not from p, which changes if the view is revoked
 	for at := 0; at < len(items); at += step {
 		key := items[at]
 		if key < keys.first || key > keys.last || at > 0 && key <= items[at-step] || at == 0 && level > 0 && key != keys.first {
@@ -135,10 +136,10 @@ func (c *checker) checkObject(ref shm.Ref, r record) {
 		return
 	}
 	p, ok := r.parse()
-	all, n := listings(parts{})
-	if ok {
-		all, n = listings(p)
+	if !ok {
+		p = parts{} // which belongs in no index
 	}
+	all, n := listings(p)
 	if n == 0 {
 		c.Report("object %d is malformed", ref)
 		return

@@ -35,7 +35,7 @@ func (w *work) nodeAt(ref shm.Ref) handle {
 		r, birth, seen := w.peek(ref, 0)
 		var h handle
 		if len(r) >= fixedWords && shape(r[0]).kind() == kindNode {
-			h = handle{nil, newObject(ref, birth), r[1], shape(r[0]) & handleShape}
+			h = newHandle(nil, ref, birth, shape(r[0]), r[1])
 		}
 		if seen.Unchanged() {
 			return h
@@ -100,7 +100,7 @@ func (s *scope) SetEdge(from, to Node, typ string, attrs ...Attr) (Edge, error) 
 		shape := newShape(kindEdge, sym, 0)
 		e, err := w.create(heading{shape: shape, identity: q.identity}, attrs)
 		if err == nil {
-			h = handle{s, newObject(e.Ref, e.Birth), q.identity, shape}
+			h = newHandle(s, e.Ref, e.Birth, shape, q.identity)
 		}
 		return err
 	})

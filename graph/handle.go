@@ -23,6 +23,11 @@ type handle struct {
 
 const handleShape shape = 15<<60 | maxSymbol<<32
 
+// newHandle takes the first two words of the object's record.
+func newHandle(s *scope, ref shm.Ref, birth uint32, first shape, identity uint64) handle {
+	return handle{s, newObject(ref, birth), identity, first & handleShape}
+}
+
 // Object is a Node or an Edge.
 type Object interface {
 	Type() string

@@ -23,7 +23,7 @@ func iterate[T anyHandle](s *scope, ix index, keys span, yield func(T, error) bo
 		}
 		for i := 0; i < n && err == nil; i++ {
 			key, g := buffer[i], &glimpses[i]
-			h := handle{s, newObject(shm.Ref(key), g.Birth), g.Second, shape(g.First) & handleShape}
+			h := newHandle(s, shm.Ref(key), g.Birth, shape(g.First), g.Second)
 			if !quick || !g.Whole || !h.isUnder(ix, key) {
 				var found bool
 				if h, found, err = s.listed(ix, key); !found || err != nil {
@@ -65,7 +65,7 @@ func (s *scope) listed(ix index, key uint64) (h handle, found bool, err error) {
 	for range maxTornReads {
 		r, birth, seen := w.peek(ref, 0)
 		if found = len(r) >= fixedWords; found {
-			h = handle{s, newObject(ref, birth), r[1], shape(r[0]) & handleShape}
+			h = newHandle(s, ref, birth, shape(r[0]), r[1])
 			found = h.isUnder(ix, key) && (h.shape.kind() == kindNode || w.endsExist(h.identity))
 		}
 		if seen.Unchanged() {

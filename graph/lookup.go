@@ -55,7 +55,7 @@ func (w *work) candidate(q *wanted, ref shm.Ref) (handle, bool) {
 		p, ok := r.parse()
 		var h handle
 		if ok = ok && q.matches(p); ok {
-			h = handle{object: newObject(ref, birth), identity: p.identity(), shape: p.shape & handleShape}
+			h = newHandle(nil, ref, birth, p.shape, p.identity())
 		}
 		if seen.Unchanged() {
 			return h, ok
@@ -100,7 +100,7 @@ func (s *scope) NodeByName(name string) (Node, error) {
 	if ref := shm.Ref(w.g.recent.entry(l).Load()); w.mode == direct && ref != 0 {
 		r, birth, seen := w.seg.Peek(ref)
 		if p, ok := record(r).parse(); ok && p.kind() == kindNode && p.isNamed(name) {
-			if h := (handle{s, newObject(ref, birth), p.identity(), p.shape & handleShape}); seen.Unchanged() {
+			if h := newHandle(s, ref, birth, p.shape, p.identity()); seen.Unchanged() {
 				return Node{h}, nil
 			}
 		}

@@ -97,7 +97,7 @@ func (s *scope) insertNode(id uint64, automatic bool, name, typ string, attrs []
 		shape := newShape(kindNode, sym, len(name))
 		e, err := w.create(heading{shape: shape, identity: id, name: shm.StringBytes(name)}, attrs)
 		if err == nil {
-			h = handle{s, newObject(e.Ref, e.Birth), id, shape & handleShape}
+			h = newHandle(s, e.Ref, e.Birth, shape, id)
 		}
 		return err
 	})

@@ -210,7 +210,7 @@ func (t *tracker) apply(c change, stamp lww.Stamp) {
 	case event == Changed && o != nil:
 		t.applyAttrs(Changed, o, c.attrs(), stamp)
 	case event == Inserted && o == nil:
-		h := handle{&t.g.scope, c.object(), c.identity(), c.shape() & handleShape}
+		h := newHandle(&t.g.scope, c.object().ref(), c.object().birth(), c.shape(), c.identity())
 		if !t.passes(h) {
 			return
 		}

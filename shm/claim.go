@@ -64,6 +64,11 @@ func (c claimView) outcome() Addr {
 	return c.before
 }
 
+// abort aborts the claim's transaction, unless its status has changed since it was read.
+func (c claimView) abort() {
+	c.lane.status.CompareAndSwap(uint64(c.status), uint64(c.status.next(txAborted)))
+}
+
 // settle replaces a pending head by the outcome of its decided transaction. The blocks stay the owner's.
 func (s *Segment) settle(ref Ref, h head, c claimView) {
 	failpoint.At("claim/settling")
@@ -102,9 +107,13 @@ func (s *Segment) dislodge(ref Ref, h head, since uint64) error {
 		if since != noPriority && c.lane.since.Load() > since {
 			limit = spinPatience
 		}
-		if c.holder == s.self && !p.yield(limit) || c.holder != s.self && !p.wait(limit) {
+		wait := p.wait
+		if c.holder == s.self {
+			wait = p.yield
+		}
+		if !wait(limit) {
 			failpoint.At("claim/aborting")
-			c.lane.status.CompareAndSwap(uint64(c.status), uint64(c.status.next(txAborted)))
+			c.abort()
 			failpoint.At("claim/aborted")
 		}
 	}
@@ -122,7 +131,7 @@ func (s *Segment) settleIf(ref Ref, h head, doomed func(claimView) bool) {
 			return
 		}
 		if c.status.state() == txActive {
-			c.lane.status.CompareAndSwap(uint64(c.status), uint64(c.status.next(txAborted)))
+			c.abort()
 		} else {
 			s.settle(ref, h, c)
 		}
