@@ -71,6 +71,10 @@ There is no server: each command attaches as one more agent, and leaves.`,
 	addGroup(root, "Look:", a.lsCommand(), a.getCommand(nodeTarget), a.watchCommand(), a.demoCommand())
 	addGroup(root, "Change:", a.setCommand(nodeTarget), a.unsetCommand(nodeTarget), a.nodeCommand(), a.edgeCommand())
 	addGroup(root, "Files:", a.loadCommand(), a.dumpCommand(), a.saveCommand(), a.restoreCommand())
+	addGroup(root, "Look:", a.viewerCommands()...)
+	addGroup(root, "Look:", a.frameCommands()...)
+	addGroup(root, "Files:", a.recordingCommands()...)
+	addGroup(root, "Hosts:", a.hostCommands()...)
 	addGroup(root, "Manage:", a.graphsCommand(), a.agentsCommand(), a.statCommand(), a.checkCommand(), a.destroyCommand())
 	root.AddCommand(a.demoAgentCommand())
 	adoptBuiltInCommands(root)
@@ -97,7 +101,9 @@ func adoptBuiltInCommands(root *cobra.Command) {
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	if !root.ContainsGroup(title) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	}
 	for _, cmd := range commands {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
