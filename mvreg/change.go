@@ -31,6 +31,8 @@ type Change[K cmp.Ordered, V any] struct {
 	Op     Op
 	Writes []Write[K, V] // in any order, each key once
 	Reads  []K           // the attributes, present or not, that the writes were derived from
+	// After is a counter that the write's must be above too, for a site that counts its writes to all records as one.
+	After uint64
 }
 
 // Apply makes a local write, in place, and returns its dot. The record must be a view of all that the site
@@ -50,7 +52,7 @@ func (r *Record[K, V]) Apply(site SiteID, change Change[K, V]) (Dot, error) {
 			return Dot{}, err
 		}
 	}
-	dot, err := r.Vector.Advance(site)
+	dot, err := r.Vector.advance(site, change.After)
 	if err != nil {
 		return Dot{}, err
 	}

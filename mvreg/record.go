@@ -109,10 +109,31 @@ func searchKey[K cmp.Ordered, V any](entries []Entry[K, V], key K) (index int, f
 	return index, index < len(entries) && !cmp.Less(key, entries[index].Key)
 }
 
+// Entry returns the entry shown for the attribute, which may be a removal, or nil.
+func (r *Record[K, V]) Entry(key K) *Entry[K, V] {
+	if i, found := searchKey(r.Shown, key); found {
+		return &r.Shown[i]
+	}
+	return nil
+}
+
+// Held returns the first sibling's copy of an entry, shown or kept, or nil if none has that write.
+func (s Siblings[K, V]) Held(entry *Entry[K, V]) *Entry[K, V] {
+	for i := range s {
+		if held := s[i].held(entry); held != nil {
+			return held
+		}
+	}
+	return nil
+}
+
 // held returns the record's own copy of the entry, shown or kept, or nil.
 func (r *Record[K, V]) held(entry *Entry[K, V]) *Entry[K, V] {
 	if i, found := searchKey(r.Shown, entry.Key); found && r.Shown[i].Dot == entry.Dot {
 		return &r.Shown[i]
+	}
+	if len(r.Kept) == 0 {
+		return nil
 	}
 	if i, found := slices.BinarySearchFunc(r.Kept, *entry, compareEntries); found {
 		return &r.Kept[i]

@@ -65,3 +65,20 @@ func (s *Siblings[K, V]) Apply(site SiteID, change Change[K, V]) (Dot, error) {
 	}
 	return dot, err
 }
+
+// Outlive makes a write that changes no entry of the view, and that has seen the writes in seen and the end of
+// the life given. A site that has collected a tombstone makes up for it so, when a record that it had replaced returns.
+// After is as in Change.
+func (s *Siblings[K, V]) Outlive(site SiteID, after uint64, seen VersionVector, life uint64) (Dot, error) {
+	view := s.View()
+	view.Vector = view.Vector.Join(seen)
+	if view.Life <= life {
+		view.Life = life + life%2 + view.Life%2
+	}
+	dot, err := view.Vector.advance(site, max(after, view.Life))
+	if err == nil {
+		view.Dot = dot
+		*s = Siblings[K, V]{view}
+	}
+	return dot, err
+}

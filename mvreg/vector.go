@@ -126,10 +126,24 @@ func (v VersionVector) Join(w VersionVector) VersionVector {
 	return joined
 }
 
+// Meet returns a new vector that has seen what both have.
+func (v VersionVector) Meet(w VersionVector) (met VersionVector) {
+	for _, dot := range v {
+		if counter := min(dot.Counter, w.Counter(dot.Site)); counter != 0 {
+			met = append(met, Dot{counter, dot.Site})
+		}
+	}
+	return met
+}
+
+// Covers reports whether v has seen all that w has.
+func (v VersionVector) Covers(w VersionVector) bool { return v.Compare(w)&Dominated == 0 }
+
 // Advance records a write by the site, in place, and returns its dot. The counter is 1 + the vector's maximum,
 // so a write's dot compares above that of every write it has seen.
-func (v *VersionVector) Advance(site SiteID) (Dot, error) {
-	var highest uint64
+func (v *VersionVector) Advance(site SiteID) (Dot, error) { return v.advance(site, 0) }
+
+func (v *VersionVector) advance(site SiteID, highest uint64) (Dot, error) {
 	for _, dot := range *v {
 		highest = max(highest, dot.Counter)
 	}
