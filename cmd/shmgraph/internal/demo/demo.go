@@ -5,10 +5,12 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -23,12 +25,18 @@ const (
 
 // Options say how to run the demo.
 type Options struct {
-	Dir      string
-	Duration time.Duration
-	Out      io.Writer
+	Dir string
+	// Duration is how long the robot runs. With 0 it runs until the context ends.
+	Duration   time.Duration
+	Out        io.Writer
+	Companions []Companion
 	// AgentCommand returns the command line of a process that calls RunAgent with its standard input.
 	AgentCommand func(graphName, role string) []string
 }
+
+// Companion starts something that follows the demo's graph, once the scene is built and before anything is shown.
+// The demo calls stop after its agents have left.
+type Companion func(g *graph.Graph) (stop func() error, err error)
 
 // Result is what the demo measured.
 type Result struct {
@@ -61,6 +69,13 @@ func perform(ctx context.Context, g *graph.Graph, o Options, out *display) (resu
 	if err := buildScene(g); err != nil {
 		return result, err
 	}
+	for _, start := range o.Companions {
+		stop, startErr := start(g)
+		if startErr != nil {
+			return result, startErr
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
 	watching, err := newObserver(g) // before the agents start, so that it misses nothing
 	if err != nil {
 		return result, err
@@ -74,7 +89,7 @@ func perform(ctx context.Context, g *graph.Graph, o Options, out *display) (resu
 	defer context.AfterFunc(ctx, agents.stop)()
 	out.introduce(g.Path(), agents.pids)
 
-	running, timeUp := context.WithTimeout(agents.ended, o.Duration)
+	running, timeUp := context.WithTimeout(agents.ended, cmp.Or(o.Duration, math.MaxInt64))
 	defer timeUp()
 	err = every(running, scenePeriod, func() error {
 		now, err := watching.look()

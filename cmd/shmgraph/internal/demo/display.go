@@ -84,8 +84,11 @@ func (d *display) redraw(m moment, total time.Duration) {
 	d.recentNews = d.recentNews[max(0, len(d.recentNews)-mapRows):]
 
 	lines := d.drawRoom(m)
-	lines[0] += fmt.Sprintf("  %s collected, %.0f of %s s", text.Count(int(m.cupsCollected), "cup"),
-		min(m.elapsed, total).Seconds(), humanize.Ftoa(total.Seconds()))
+	clock := fmt.Sprintf("%.0f", m.elapsed.Seconds())
+	if total != 0 {
+		clock = fmt.Sprintf("%.0f of %s", min(m.elapsed, total).Seconds(), humanize.Ftoa(total.Seconds()))
+	}
+	lines[0] += fmt.Sprintf("  %s collected, %s s", text.Count(int(m.cupsCollected), "cup"), clock)
 	for i, news := range d.recentNews {
 		lines[i+1] += " " + news[:min(len(news), liveColumns-mapColumns-4)]
 	}
