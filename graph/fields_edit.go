@@ -1,0 +1,190 @@
+package graph
+
+import (
+	"context"
+	"math/bits"
+	"sync"
+
+	"github.com/shmgraph/shmgraph/lww"
+	"github.com/shmgraph/shmgraph/shm"
+)
+
+// Edit lets change read the attributes and alter their values, though not their lengths, and writes those that
+// it has altered at one instant, as Set does. If another write comes in between, change runs again, so no
+// update is lost. If it returns an error, nothing is written. It must be quick, must not call the graph,
+// and has the duties of Read's callback.
+//
+// Outside a transaction this is one copy and one CAS, unless a selected value has more than 192 bytes.
+func (f *Fields) Edit(s *Selection, o Object, change func() error) error {
+	h := handleOf(o)
+	if err := s.owns(h); err != nil {
+		return err
+	}
+	w := h.scope.work.Load()
+	if w.mode == direct && w.g.Strategy() == LWW {
+		if done, err := f.editDraft(s, w, h, change); done {
+			return err
+		}
+	}
+	return f.editStaged(s, h, change)
+}
+
+// editDraft is the quick way, as patchAll is for Set. If it reports false it has done nothing.
+func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error) (done bool, err error) {
+	// A writer that keeps losing goes on in a transaction, which can claim the record.
+	const maxDrafts = 16
+	lane, err := w.seg.Begin(h.object.ref())
+	if err != nil {
+		return true, err
+	}
+	defer func() {
+		lane.Release()
+		f.present, f.drafting = 0, false
+	}()
+	f.drafting = true
+	var words [changeWords + MaxSelected]uint64
+	for range maxDrafts {
+		var r record
+		if r, err = lane.Draft(h.object.birth()); r == nil {
+			return err != nil, err
+		}
+		f.now = lww.Now() // after the draft, so that it is no earlier than that of the edit before
+		p, ok := r.parse()
+		if !ok || p.kind() != h.shape.kind() || p.kind() == kindEdge && !w.endsExist(h.identity) || !f.show(s, w, p) || f.blobs {
+			break
+		}
+		if err := change(); err != nil || f.edited == 0 {
+			return true, err
+		}
+		stamp, n := lww.Stamp{Time: f.now, Agent: w.g.agentID}, 0
+		for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
+			old := f.slot(bits.TrailingZeros16(rest))
+			stamp, words[changeWords+n] = old.stamp().Next(stamp.Time, stamp.Agent), uint64(old.symbol())
+		}
+		for rest := f.edited; rest != 0; rest &= rest - 1 {
+			p.setStamp(int(f.at[bits.TrailingZeros16(rest)]), stamp)
+		}
+		words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(p.shape, Changed, n)), h.identity
+		if m := words[:changeWords+n]; lane.Publish(stamp.Time, m) {
+			if w.seg.AnyAsleep() {
+				w.g.wake(m)
+			}
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// staging holds the edits of a transaction until they are set, by position in the selection.
+type staging struct {
+	values [MaxSelected]Value
+	blobs  [MaxSelected]shm.Addr
+	inline [MaxSelected][maxInline / 8]uint64
+	attrs  [MaxSelected]Attr
+}
+
+var idleStaging = sync.Pool{New: func() any { return new(staging) }}
+
+func (f *Fields) editStaged(s *Selection, h handle, change func() error) error {
+	if h.scope.work.Load().mode == viewing {
+		return ErrReadOnly
+	}
+	reads, err := s.reads()
+	if err != nil {
+		return err
+	}
+	staged, _ := idleStaging.Get().(*staging)
+	defer func() {
+		idleStaging.Put(staged)
+		f.present, f.staging = 0, nil
+	}()
+	f.staging = staged
+	edit := func(w *work) error {
+		e, p, err := w.open(h)
+		if err != nil {
+			return err
+		}
+		if e.Reads |= reads; !f.show(s, w, p) {
+			if err := s.learnAll(p); err != nil {
+				return err
+			}
+			f.show(s, w, p)
+		}
+		f.now = lww.Now()
+		if err := change(); err != nil {
+			return err
+		}
+		if err := w.txn.Err(); err != nil {
+			return err
+		}
+		attrs := staged.attrs[:0]
+		for rest := f.edited; rest != 0; rest &= rest - 1 {
+			i := bits.TrailingZeros16(rest)
+			attrs = append(attrs, Attr{name: s.names[i], memo: &s.memos[i], value: staged.values[i], blob: staged.blobs[i]})
+		}
+		return w.setAttrs(e, p, attrs)
+	}
+	if h.scope.work.Load().mode == updating {
+		return h.scope.write(shm.NeedRoom, edit)
+	}
+	// Foreign, because a retry stores other blobs than the attempt before.
+	return s.g.transact(context.Background(), shm.Policy{Need: shm.NeedReplace, Foreign: true}, edit)
+}
+
+// Now returns, within Edit, a reading of lww.Now from after the attributes were read. It saves a second one.
+func (f *Fields) Now() int64 { return f.now }
+
+func (f *Fields) isEdited(i int) bool { return f.edited>>uint(i)&1 != 0 }
+
+func (f *Fields) editList(i int, types uint16) []byte {
+	raw := f.list(i, types)
+	switch {
+	case len(raw) == 0 || !f.drafting && f.staging == nil:
+		return nil
+	case f.staging != nil && !f.isEdited(i):
+		return f.stage(i, raw)
+	}
+	f.edited |= 1 << uint(i)
+	return raw
+}
+
+// stage returns a copy of a value for the transaction to write.
+func (f *Fields) stage(i int, raw []byte) []byte {
+	value, blob := &f.staging.values[i], &f.staging.blobs[i]
+	*value, *blob = Value{typ: f.slot(i).typ()}, 0
+	switch {
+	case !value.typ.isList():
+		copy(value.raw(), raw)
+	case len(raw) <= maxInline:
+		value.list = append(shm.WordBytes(f.staging.inline[i][:])[:0], raw...)
+	default:
+		if *blob = f.work.txn.Store(raw); *blob == 0 {
+			return nil // the transaction is doomed
+		}
+		value.list = f.work.seg.Blob(*blob, len(raw))
+	}
+	f.edited |= 1 << uint(i)
+	return value.raw()
+}
+
+// EditFloat32s is Float32s for a value that is to be altered. It returns nil outside Edit, and if the write
+// is bound to fail.
+func (f *Fields) EditFloat32s(i int) []float32 { return shm.Cast[float32](f.editList(i, floatTypes)) }
+
+// EditUint64s is EditFloat32s for a list of integers.
+func (f *Fields) EditUint64s(i int) []uint64 { return shm.Cast[uint64](f.editList(i, 1<<Uint64s)) }
+
+// SetInt32 alters an integer. It reports false outside Edit, and if there is no such integer.
+func (f *Fields) SetInt32(i int, v int32) bool {
+	value := Value{typ: Int32, fixed: [3]uint64{uint64(uint32(v))}}
+	switch _, found := f.short(i, Int32); {
+	case found && f.drafting:
+		f.record.patch(int(f.at[i]), &value)
+	case found && f.staging != nil:
+		f.staging.values[i], f.staging.blobs[i] = value, 0
+	default:
+		return false
+	}
+	f.edited |= 1 << uint(i)
+	return true
+}
