@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,14 +18,6 @@ func (a *app) reporting(cmd *cobra.Command, report func(*graph.Graph) error) *co
 	return cmd
 }
 
-func (a *app) agentsCommand() *cobra.Command {
-	return a.reporting(&cobra.Command{
-		Use:   "agents",
-		Short: "List the agents attached to the graph",
-		Long:  "List the agents attached to the graph, other than this command.",
-	}, a.printAgents)
-}
-
 func (a *app) statCommand() *cobra.Command {
 	return a.reporting(&cobra.Command{Use: "stat", Short: "Show the graph's counts and size"}, a.printStats)
 }
@@ -40,35 +29,6 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Verify every structure of the graph and account for every byte, while its agents
 go on. The exit status is 1 if the graph is damaged.`,
 	}, a.check)
-}
-
-type agentRow struct {
-	ID    uint32    `json:"id"`
-	Name  string    `json:"name"`
-	PID   int       `json:"pid"`
-	Since time.Time `json:"since"`
-}
-
-func (a *app) printAgents(g *graph.Graph) error {
-	agents, err := g.Agents()
-	if err != nil {
-		return err
-	}
-	rows := []agentRow{}
-	for _, agent := range agents {
-		if agent.ID != g.AgentID() {
-			rows = append(rows, agentRow{agent.ID, agent.Name, agent.PID, time.Now().Add(-since(agent.Since))})
-		}
-	}
-	slices.SortFunc(rows, func(a, b agentRow) int { return cmp.Compare(a.ID, b.ID) })
-	return a.print(rows, func() {
-		if len(rows) == 0 {
-			note("No agents are attached to graph %s.", text.Name(g.Name()))
-		}
-		printTable(a, "ID NAME PID ATTACHED", rows, func(r agentRow) []string {
-			return []string{strconv.Itoa(int(r.ID)), text.Name(r.Name), strconv.Itoa(r.PID), text.Duration(time.Since(r.Since))}
-		})
-	})
 }
 
 type statsRow struct {
