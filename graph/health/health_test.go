@@ -200,8 +200,10 @@ func value(t *testing.T, node graph.Node, name string) any {
 
 func parentsOf(g *graph.Graph, name string) (parents []string) {
 	if node, err := g.NodeByName(name); err == nil {
-		for edge := range node.EdgesIn() {
-			parents = append(parents, edge.From().Name()+" "+edge.Type())
+		for edge, err := range node.EdgesIn() {
+			if err == nil {
+				parents = append(parents, edge.From().Name()+" "+edge.Type())
+			}
 		}
 	}
 	return parents
