@@ -16,6 +16,8 @@ const demoAgentVerb = "demo-agent"
 
 func (a *app) demoCommand() *cobra.Command {
 	duration := secondsFlag(6 * time.Second)
+	var view bool
+	var viewing viewFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch four agent processes share a graph",
@@ -23,7 +25,8 @@ func (a *app) demoCommand() *cobra.Command {
 a simulated room, and show what they exchange and how fast. They use a graph of
 their own, which goes when they do.`,
 		Example: `  shmgraph demo
-  shmgraph demo --seconds 60`,
+  shmgraph demo --seconds 60
+  shmgraph demo --view`,
 		Args:              operandsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,10 +40,18 @@ their own, which goes when they do.`,
 			if a.json {
 				out = io.Discard
 			}
+			var companions []demo.Companion
+			if view {
+				companions = append(companions, func(g *graph.Graph) (func() error, error) { return a.startViewer(ctx, g, viewing) })
+				if !cmd.Flags().Changed("seconds") {
+					duration = 0
+				}
+			}
 			result, err := demo.Run(ctx, demo.Options{
-				Dir:      a.settings.Dir,
-				Duration: time.Duration(duration),
-				Out:      out,
+				Companions: companions,
+				Dir:        a.settings.Dir,
+				Duration:   time.Duration(duration),
+				Out:        out,
 				AgentCommand: func(graphName, role string) []string {
 					return []string{self, demoAgentVerb, role, "--graph", graphName, "--dir", a.settings.Dir}
 				},
@@ -53,6 +64,8 @@ their own, which goes when they do.`,
 		},
 	}
 	cmd.Flags().Var(&duration, "seconds", "how long the robot runs")
+	cmd.Flags().BoolVar(&view, "view", false, "show the demo in a web browser too, until Ctrl-C")
+	viewing.addListen(cmd)
 	return cmd
 }
 

@@ -1,0 +1,166 @@
+import { effect, signal } from "@preact/signals";
+import type { VNode } from "preact";
+import Sigma from "sigma";
+import { extremityArrow, pathCurved, pathLine, pathLoop } from "sigma/rendering";
+import { theme } from "../colors";
+import { shorten } from "../format";
+import { active } from "../live";
+import { Canvas, Toggle } from "../widgets";
+import { type EdgeData, hiddenEdgeTypes, hiddenNodeTypes, matches, type NodeData, selected, version, world } from "../world";
+import { arrange, arranging, layouts } from "./place";
+
+/** Above so many nodes, edges are plain lines and changes are not marked: both cost every frame. */
+const mostAdorned = 1000;
+
+const nearOnly = signal(false);
+const fits = signal(0);
+
+/** What the styles read. They run for every node, so it is worked out once for each change. */
+function currentLook() {
+  const chosen = selected.value;
+  const around = world.hasNode(chosen)
+    ? [String(chosen), ...world.neighbors(chosen)]
+    : world.hasEdge(chosen)
+      ? world.extremities(chosen)
+      : [];
+  const near = new Set(around.map(Number));
+  const [nodeTypes, edgeTypes, isMatch] = [hiddenNodeTypes.value, hiddenEdgeTypes.value, matches.value];
+  const isolated = nearOnly.value && near.size > 0;
+  const adorned = world.order <= mostAdorned;
+  const changing = adorned ? active.value : new Set<number>();
+  const isLit = (edge: EdgeData): boolean =>
+    edge.key === chosen || (world.hasNode(chosen) && world.hasExtremity(edge.key, chosen));
+  return {
+    adorned,
+    isMatch,
+    isLit,
+    isChosen: (item: NodeData | EdgeData) => item.key === chosen,
+    isChanging: (item: NodeData | EdgeData) => changing.has(item.key),
+    showsNode: (node: NodeData) => !nodeTypes.has(node.type) && (!isolated || near.has(node.key)),
+    showsEdge: (edge: EdgeData) => !edgeTypes.has(edge.type),
+    labelsEdge: (edge: EdgeData) =>
+      edge.key === chosen || (near.size <= 12 && isLit(edge)) || (world.size <= 150 && edge.type !== "RT"),
+    radius: Math.max(1.5, Math.min(8, 110 / Math.sqrt(world.order))),
+  };
+}
+
+function mount(container: HTMLElement): () => void {
+  let look = currentLook();
+  const sigma = new Sigma(world, container, {
+    primitives: {
+      edges: { paths: [pathLine(), pathCurved(), pathLoop()], extremities: [extremityArrow({ lengthRatio: 5, widthRatio: 4 })] },
+    },
+    styles: {
+      nodes: {
+        x: { attribute: "x" },
+        y: { attribute: "y" },
+        size: (node) => look.radius * (1 + Math.min(0.8, Math.sqrt(world.degree(node.key)) / 8)),
+        color: (node) => (look.isMatch(node) ? node.color : theme.line),
+        visibility: (node) => (look.showsNode(node) ? "visible" : "hidden"),
+        depth: (node, state) => (state.isHovered || look.isChosen(node) ? "topNodes" : "nodes"),
+        cursor: "pointer",
+        label: (node) => shorten(node.name, 22),
+        labelColor: theme.text,
+        labelFont: theme.font,
+        labelSize: 11,
+        labelPosition: "below",
+        labelVisibility: (node, state) =>
+          state.isHovered || look.isChosen(node) ? "visible" : look.isMatch(node) ? "auto" : "hidden",
+        backdropVisibility: (node) => (look.isChosen(node) || look.isChanging(node) ? "visible" : "hidden"),
+        backdropArea: "node",
+        backdropColor: theme.background,
+        backdropPadding: 4,
+        backdropShadowBlur: 0,
+        backdropBorderWidth: (node) => (look.isChosen(node) ? 2.5 : 1.5),
+        backdropBorderColor: (node) => (look.isChosen(node) ? "#ffffff" : theme.live),
+      },
+      edges: {
+        size: (edge) => (look.adorned ? 2 : 0.6) * (look.isChosen(edge) ? 2 : 1),
+        color: (edge) =>
+          look.isChanging(edge) ? theme.live : look.isLit(edge) ? theme.text : look.adorned ? theme.edge : theme.line,
+        visibility: (edge) => (look.showsEdge(edge) ? "visible" : "hidden"),
+        head: () => (look.adorned ? "arrow" : "none"),
+        parallelPath: "curved",
+        selfLoopPath: "loop",
+        cursor: "pointer",
+        label: (edge) => (look.labelsEdge(edge) ? shorten(edge.type, 20) : ""),
+        labelColor: theme.faint,
+        labelFont: theme.font,
+        labelSize: 10,
+        labelPosition: "over",
+        labelBackgroundColor: theme.background,
+        labelBackgroundPadding: 1,
+      },
+    },
+    settings: {
+      allowInvalidContainer: true,
+      itemSizesReference: "screen",
+      enableEdgeEvents: true,
+      enableNodeDrag: true,
+      enableCameraRotation: false,
+      renderEdgeLabels: true,
+      edgeLabelAnchors: "allNodes",
+      minEdgeThickness: 0.5,
+      labelRenderedSizeThreshold: 0,
+      labelGridCellSize: world.order > 60 ? 110 : 44,
+      stagePadding: 56,
+    },
+  });
+  sigma.on("clickNode", ({ node }) => (selected.value = Number(node)));
+  sigma.on("clickEdge", ({ edge }) => (selected.value = Number(edge)));
+  sigma.on("clickStage", () => (selected.value = undefined));
+
+  // A frame that followed the nodes would move all of them whenever one came or went.
+  const fit = (): void => {
+    const shown = world.mapNodes((_, node) => node).filter(look.showsNode);
+    const extent = (axis: "x" | "y"): [number, number] => {
+      const [low, high] = shown.reduce(
+        ([a, b], node) => [Math.min(a, node[axis]), Math.max(b, node[axis])],
+        [shown[0]?.[axis] ?? 0, shown[0]?.[axis] ?? 0],
+      );
+      const margin = Math.max(0, 260 - (high - low)) / 2;
+      return [low - margin, high + margin];
+    };
+    sigma.setCustomBBox({ x: extent("x"), y: extent("y") });
+    sigma.getCamera().setState({ x: 0.5, y: 0.5, ratio: 1 });
+    sigma.scheduleRefresh();
+  };
+  const reveal = (key: number | undefined): void => {
+    const node = sigma.getNodeDisplayData(String(key));
+    if (!node) return;
+    const [{ x, y }, { width, height }] = [sigma.framedGraphToViewport(node), sigma.getDimensions()];
+    if (x < 0 || y < 0 || x > width || y > height) void sigma.getCamera().animate({ x: node.x, y: node.y });
+  };
+  const resizes = new ResizeObserver(() => sigma.resize().scheduleRender());
+  resizes.observe(container);
+  const stops = [
+    effect(() => {
+      void version.value;
+      look = currentLook();
+      sigma.scheduleRefresh();
+    }),
+    layouts.subscribe(fit),
+    fits.subscribe(fit),
+    selected.subscribe(reveal),
+  ];
+  return () => {
+    stops.forEach((stop) => stop());
+    resizes.disconnect();
+    sigma.kill();
+  };
+}
+
+export function GraphView(): VNode {
+  void version.value;
+  return (
+    <Canvas mount={mount} label="Graph" empty={world.order === 0 && "The graph has no nodes."}>
+      <button onClick={() => fits.value++}>Fit</button>
+      <button disabled={arranging.value} onClick={() => arrange(world)} title="Lay all the nodes out afresh">
+        {arranging.value ? "Arranging…" : "Arrange"}
+      </button>
+      <Toggle value={nearOnly} title="Show only the selected node and its neighbours">
+        Neighbours
+      </Toggle>
+    </Canvas>
+  );
+}
