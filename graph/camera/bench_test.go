@@ -4,6 +4,7 @@ import (
 	"image"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -49,6 +50,24 @@ func BenchmarkCloud(b *testing.B) {
 			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
 		})
 	}
+}
+
+// BenchmarkCloudInFrame is all that an agent does for a cloud: it reads the frame, and finds the pose at its time.
+func BenchmarkCloudInFrame(b *testing.B) {
+	r := newRig(b)
+	depth := scene(vga, 0)
+	depth.Time = time.UnixMilli(1500)
+	require.NoError(b, camera.Publish(r.g, r.camera, camera.Frame{Depth: depth}))
+	buf := make([]float32, 0, 3*640*480)
+	b.ReportAllocs()
+	for b.Loop() {
+		frame, err := camera.ReadDepth(r.g, r.camera)
+		must(b, err)
+		buf, _, err = frame.Depth.AppendCloudIn(buf[:0], r.tree, r.room, r.camera, camera.CloudOptions{})
+		must(b, err)
+		frame.Release()
+	}
+	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
 }
 
 func BenchmarkRegion(b *testing.B) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/rt"
 )
 
 // Holes says what a cloud has for a pixel without a depth.
@@ -40,11 +41,21 @@ func (o CloudOptions) check() error {
 // AppendCloud adds x, y and z for each of the image's points to buf, in the camera's frame and in the order of
 // the pixels. It allocates nothing if buf has room for all the pixels that it takes.
 func (d *Depth) AppendCloud(buf []float32, options CloudOptions) ([]float32, error) {
-	return d.AppendCloudAt(buf, [3][4]float64{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}, options)
+	return d.AppendCloudAt(buf, rt.Identity(), options)
 }
 
-// AppendCloudAt is AppendCloud in a frame in which the camera has this pose: the top three rows of its matrix.
-func (d *Depth) AppendCloudAt(buf []float32, pose [3][4]float64, options CloudOptions) ([]float32, error) {
+// AppendCloudIn is AppendCloud in the frame dest, given the camera's own node. It takes the poses of the image's Time,
+// or if it has none the newest. The Fit tells if their history does not reach that time.
+func (d *Depth) AppendCloudIn(buf []float32, tree *rt.Tree, dest, camera graph.Node, options CloudOptions) ([]float32, rt.Fit, error) {
+	pose, fit, err := tree.TransformAt(dest, camera, rt.At(d.Time))
+	if err == nil {
+		buf, err = d.AppendCloudAt(buf, pose, options)
+	}
+	return buf, fit, err
+}
+
+// AppendCloudAt is AppendCloud in a frame in which the camera has this pose.
+func (d *Depth) AppendCloudAt(buf []float32, pose rt.Matrix, options CloudOptions) ([]float32, error) {
 	if err := cmp.Or(d.checkGeometry(), options.check()); err != nil {
 		return buf, err
 	}
@@ -84,7 +95,7 @@ func (a vector) store(out []float32, at int) {
 	point[0], point[1], point[2] = a.x, a.y, a.z
 }
 
-func newCaster(d *Depth, pose [3][4]float64, options CloudOptions) caster {
+func newCaster(d *Depth, pose rt.Matrix, options CloudOptions) caster {
 	column := func(i int, k float64) vector {
 		return vector{float32(pose[0][i] * k), float32(pose[1][i] * k), float32(pose[2][i] * k)}
 	}

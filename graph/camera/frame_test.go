@@ -127,6 +127,7 @@ func TestFramesOfDSRAgentsAreRead(t *testing.T) {
 	frame := read(t, g, node)
 	assert.Equal(t, 3, frame.Color.Channels)
 	assert.Zero(t, frame.Color.Time)
+	assert.Zero(t, frame.Depth.Time, "the image is newer than its time")
 	assert.Equal(t, camera.Lens{Width: 2, Height: 1, FocalX: 30, FocalY: 32}, frame.Color.Lens)
 	assert.Equal(t, camera.Lens{Width: 33, Height: 24, FocalX: 554, FocalY: 32}, frame.Depth.Lens)
 	assert.Equal(t, float32(1.5), frame.Depth.At(32, 23))

@@ -3,6 +3,7 @@ package camera
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shmgraph/shmgraph/graph"
 )
@@ -119,6 +120,9 @@ func (p *Pinned) pin(camera graph.Node, keys *imageKeys) (image Image, pixelSize
 	p.pins = append(p.pins, pin)
 	if image, err = keys.describe(camera); err != nil {
 		return Image{}, 0, err
+	}
+	if stamp, err := keys.nanos.Stamp(camera); err != nil || stamp != pin.Stamp {
+		image.Time = time.Time{} // the time is that of an earlier image
 	}
 	image.Data = pin.Data
 	pixels := image.Width * image.Height

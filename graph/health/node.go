@@ -211,6 +211,9 @@ func link(tx *graph.Tx, node graph.Node) error {
 	return nil
 }
 
+// Name returns the node's name.
+func (p *Publisher) Name() string { return p.name }
+
 // Stop ends the updates, and leaves the node until the agent goes. It returns the error of the latest update.
 func (p *Publisher) Stop() error {
 	p.stop()
