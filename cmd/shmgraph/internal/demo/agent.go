@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/health"
 	"github.com/shmgraph/shmgraph/lww"
 )
 
@@ -21,7 +22,7 @@ var errOrphaned = errors.New("the demo has died")
 var roles = []string{"base", "camera", "tracker", "planner"}
 
 var workOf = map[string]func(context.Context, *agent) error{
-	"base": driveBase, "camera": runCamera, "tracker": runTracker, "planner": runPlanner,
+	"base": runBase, "camera": runCamera, "tracker": runTracker, "planner": runPlanner,
 }
 
 type agent struct {
@@ -80,11 +81,22 @@ func newAgent(g *graph.Graph, role string) (*agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	publisher, err := health.Publish(g, health.NodeOptions{}) // it ends when the graph is closed
+	if err != nil {
+		return nil, err
+	}
+	self, err := g.NodeByName(publisher.Name())
+	if err != nil {
+		return nil, err
+	}
 	a := &agent{s, role, map[activity]*meter{}}
 	for i, about := range activities {
 		if about.role == role {
 			node, err := g.InsertNode(about.name, meterType)
 			if err != nil {
+				return nil, err
+			}
+			if _, err := g.SetEdge(self, node, "has"); err != nil {
 				return nil, err
 			}
 			a.meters[activity(i)] = &meter{node: node, started: time.Now()}

@@ -2,56 +2,42 @@ package demo
 
 import (
 	"context"
-	"math"
+	"slices"
 	"time"
 
-	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/camera"
+	"github.com/shmgraph/shmgraph/graph/rt"
 )
 
-const (
-	framePeriod = time.Second / 30
-	channels    = len(colours)
-	cupRadius   = 8 // pixels
-	cupPixel    = 255
-)
+const framePeriod = time.Second / 30
 
-// runCamera simulates the room: it draws the cups straight into shared memory.
+// runCamera simulates the robot's camera: it draws the room from the newest pose, into shared memory.
 func runCamera(ctx context.Context, a *agent) error {
-	var frame uint64
+	r, boxes := newRenderer(), slices.Clone(furniture)
 	return every(ctx, framePeriod, func() error {
 		taken, err := cupsTaken.Get(a.base)
 		if err != nil {
 			return err
 		}
-		loan, err := graph.Borrow(a.g, image, imageWidth*imageHeight*channels)
+		boxes = boxes[:len(furniture)]
+		for colour := range colours {
+			boxes = append(boxes, cupAt("", colour, cupPosition(colour, taken[colour])))
+		}
+		robot, _, err := a.tree.Pose(a.base, rt.Query{})
+		if err != nil {
+			return err
+		}
+		mount, err := a.tree.Transform(a.base, a.camera)
+		if err != nil {
+			return err
+		}
+		image := camera.Image{Lens: lens, Time: robot.Time}
+		loan, err := camera.Borrow(a.g, camera.Frame{Color: &camera.Color{Image: image}, Depth: &camera.Depth{Image: image}})
 		if err != nil {
 			return err
 		}
 		defer loan.Release()
-		clear(loan.Data)
-		for colour := range colours {
-			drawCup(loan.Data, colour, cupPosition(colour, taken[colour]))
-		}
-		frame++
-		return a.meters[framesPublished].time(func() error { return loan.Publish(a.camera, frameNumber.Is(frame)) })
+		r.render(loan.Frame, robot.Matrix().Mul(mount), boxes)
+		return a.meters[framesPublished].time(func() error { return loan.Publish(a.camera) })
 	})
-}
-
-// cupPosition scatters cups over the room. Irrational steps put each far from the one that it follows.
-func cupPosition(colour int, taken uint64) point {
-	const margin = 0.5
-	n := float64(taken)*float64(channels) + float64(colour) + 1
-	return point{
-		margin + (roomWidth-2*margin)*math.Mod(n*math.Sqrt2, 1),
-		margin + (roomDepth-2*margin)*math.Mod(n*math.Phi, 1),
-	}
-}
-
-func drawCup(pixels []byte, colour int, at point) {
-	centreX, centreY := int(at.x*pixelsPerMetre), int(at.y*pixelsPerMetre)
-	for y := centreY - cupRadius; y <= centreY+cupRadius; y++ {
-		for x := centreX - cupRadius; x <= centreX+cupRadius; x++ {
-			pixels[(y*imageWidth+x)*channels+colour] = cupPixel
-		}
-	}
 }

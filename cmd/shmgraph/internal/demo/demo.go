@@ -1,7 +1,8 @@
 // Package demo runs four agent processes that collect cups in a simulated room, and shows what they exchange.
 //
-// The camera draws cups into an image. The tracker turns them into nodes. The planner links the robot to the
-// nearest, the base drives there, and the camera draws a new cup for the one collected. They share only the graph.
+// The robot's camera draws colour and depth images of the room. The tracker finds the cups in them, and turns those
+// into nodes with poses. The planner links the robot to the nearest, the base drives there, and a new cup comes for
+// the one collected. They share only the graph.
 package demo
 
 import (

@@ -23,7 +23,7 @@ const (
 
 var activities = [...]struct{ role, name, does, timed string }{
 	poseWrites:      {"base", "pose_writes", "writes the robot's pose", "to write and wake"},
-	framesPublished: {"camera", "frames_published", "publishes a 640x480x3 image", "to publish and wake"},
+	framesPublished: {"camera", "frames_published", "publishes 640x480 RGB-D", "to publish and wake"},
 	framesSeen:      {"tracker", "frames_seen", "wakes and reads it in place", "after the publish"},
 	cupsReplaced:    {"tracker", "cups_replaced", "inserts and deletes cups", "a transaction"},
 	posesSeen:       {"planner", "poses_seen", "wakes on each pose", "after the write"},

@@ -46,7 +46,7 @@ func (o *observer) look() (m moment, err error) {
 		return m, err
 	}
 	err = o.g.View(func(tx *graph.Tx) (err error) {
-		if m.robot, err = positionOf(tx.Edge(o.basePose)); err != nil {
+		if m.robot, err = positionOf(o.tree.In(tx), o.base); err != nil {
 			return err
 		}
 		if m.cups, err = o.waitingCups(tx); err != nil {

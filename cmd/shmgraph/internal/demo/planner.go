@@ -8,13 +8,13 @@ import (
 	"github.com/shmgraph/shmgraph/graph"
 )
 
-const reach = 0.1 // metres
+const reach = 0.35 // metres
 
 // runPlanner decides again at each new pose.
 func runPlanner(ctx context.Context, a *agent) error {
-	poses := graph.Filter{Nodes: []graph.Node{a.base}, Attrs: []string{translation.Name()}}
+	poses := graph.Filter{Nodes: []graph.Node{a.base}, Attrs: []string{"rt_translation"}}
 	return a.onEvents(ctx, poses, posesSeen, func() error {
-		at, err := positionOf(a.basePose)
+		at, err := positionOf(a.tree, a.base)
 		if err != nil {
 			return err
 		}
@@ -44,8 +44,11 @@ func (s scene) goToNearestCup(tx *graph.Tx, robot point) error {
 		return err
 	}
 	nearest := slices.MinFunc(cups, func(a, b cup) int { return cmp.Compare(robot.distanceTo(a.at), robot.distanceTo(b.at)) })
-	_, err = tx.SetEdge(tx.Node(s.base), nearest.node, goalType)
-	return err
+	if _, err := tx.SetEdge(tx.Node(s.base), nearest.node, goalType); err != nil {
+		return err
+	}
+	return tx.Node(s.route).Set(
+		routeX.Is([]float32{float32(robot.x), float32(nearest.at.x)}), routeY.Is([]float32{float32(robot.y), float32(nearest.at.y)}))
 }
 
 func (s scene) collect(tx *graph.Tx, reached *goal) error {
@@ -59,6 +62,9 @@ func (s scene) collect(tx *graph.Tx, reached *goal) error {
 		return err
 	}
 	if err := collected.Set(reached.node, true); err != nil {
+		return err
+	}
+	if err := tx.Node(s.route).Set(routeX.Is(nil), routeY.Is(nil)); err != nil {
 		return err
 	}
 	return tx.DeleteEdge(reached.edge)

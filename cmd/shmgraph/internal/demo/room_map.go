@@ -27,7 +27,7 @@ func (d *display) styled(style int, s string) string {
 func (d *display) drawRoom(m moment) []string {
 	var cells [mapRows][mapColumns]string
 	mark := func(p point, symbol string) {
-		row, column := int(p.y/roomDepth*mapRows), int(p.x/roomWidth*mapColumns)
+		row, column := int((0.5-p.y/roomDepth)*mapRows), int((0.5+p.x/roomWidth)*mapColumns)
 		cells[min(max(row, 0), mapRows-1)][min(max(column, 0), mapColumns-1)] = symbol
 	}
 	if m.goal != nil {

@@ -4,101 +4,105 @@ import (
 	"math"
 
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/rt"
 )
-
-// The room, in metres, as its ceiling camera sees it.
-const (
-	roomWidth, roomDepth    = 8, 6
-	imageWidth, imageHeight = 640, 480
-	pixelsPerMetre          = imageWidth / roomWidth
-)
-
-// There is always one cup of each colour, and a colour is one channel of the image.
-var colours = [...]string{"red", "green", "blue"}
 
 const (
-	rootName, roomName, baseName, cameraName = "root", "room", "robot", "ceiling_camera"
+	rootName, roomName, routeName   = "root", "room", "route"
+	baseName, cameraName, laserName = "robot", "camera", "laser"
 
-	cupType, meterType = "cup", "meter"
-	poseType, goalType = "RT", "goes_to"
+	cupType, meterType, goalType = "cup", "meter", "goes_to"
 )
 
+// DSR's attributes.
 var (
-	translation = graph.NewKey[[]float32]("rt_translation")
-	rotation    = graph.NewKey[[]float32]("rt_rotation_euler_xyz")
-	image       = graph.NewKey[[]byte]("rgb")
-	frameNumber = graph.NewKey[uint64]("frame")
+	width          = graph.NewKey[float32]("width_m")
+	depth          = graph.NewKey[float32]("depth_m")
+	height         = graph.NewKey[float32]("height_m")
+	paint          = graph.NewKey[string]("color")
+	laserAngles    = graph.NewKey[[]float32]("laser_angles")
+	laserDistances = graph.NewKey[[]float32]("laser_dists")
+	routeX         = graph.NewKey[[]float32]("path_x_values")
+	routeY         = graph.NewKey[[]float32]("path_y_values")
+)
+
+// The demo's own.
+var (
 	colourIndex = graph.NewKey[int32]("colour")
 	collected   = graph.NewKey[bool]("collected")
 	cupsTaken   = graph.NewKey[[]uint64]("cups_taken") // on the robot, by colour
 )
 
+// point is on the floor, in the room's frame.
 type point struct{ x, y float64 }
 
-var startingPoint = point{roomWidth / 2, roomDepth / 2}
+func onFloor(v rt.Vector) point { return point{v[0], v[1]} }
 
 func (p point) distanceTo(q point) float64 { return math.Hypot(q.x-p.x, q.y-p.y) }
 
-// pose returns the attributes of an RT edge.
-func (p point) pose(heading float64) []graph.Attr {
-	return []graph.Attr{
-		translation.Is([]float32{float32(p.x), float32(p.y), 0}),
-		rotation.Is([]float32{0, 0, float32(heading)}),
-	}
-}
-
-func positionOf(pose graph.Edge) (point, error) {
-	var buffer [3]float32
-	xyz, err := graph.Append(buffer[:0], translation, pose)
-	if err != nil || len(xyz) < 2 {
-		return point{}, err
-	}
-	return point{float64(xyz[0]), float64(xyz[1])}, nil
-}
-
 // scene holds the parts of the graph that are there throughout.
 type scene struct {
-	g                        *graph.Graph
-	root, room, base, camera graph.Node
-	basePose                 graph.Edge
+	g                                      *graph.Graph
+	tree                                   *rt.Tree
+	root, room, route, base, camera, laser graph.Node
 }
 
 func buildScene(g *graph.Graph) error {
 	return g.Update(func(tx *graph.Tx) error {
-		root, err := tx.InsertNode(rootName, "root")
+		tree := rt.New(g).In(tx)
+		root, err := tx.InsertNode(rootName, "root", graph.NewKey[int32]("level").Is(0))
 		if err != nil {
 			return err
 		}
-		room, err := place(tx, root, point{}, roomName, "room")
+		room, err := tree.Insert(root, roomName, "room", rt.Pose{Static: true})
 		if err != nil {
 			return err
 		}
-		if _, err := place(tx, room, startingPoint, cameraName, "camera"); err != nil {
+		if _, err := tree.Insert(room, routeName, "path_to_target", rt.Pose{Translation: rt.Vector{0, 0, 0.02}, Static: true}); err != nil {
 			return err
 		}
-		_, err = place(tx, room, startingPoint, baseName, "robot", cupsTaken.Is(make([]uint64, len(colours))))
-		return err
+		base, err := tree.Insert(room, baseName, "robot", rt.Pose{History: poseHistory}, cupsTaken.Is(make([]uint64, len(colours))))
+		if err != nil {
+			return err
+		}
+		if err := placeAll(tree, base, chassis, mast, cameraMount, laserMount); err != nil {
+			return err
+		}
+		return placeAll(tree, room, append([]box{floor}, furniture...)...)
 	})
 }
 
-// place inserts a node with its pose in the parent's frame.
-func place(tx *graph.Tx, parent graph.Node, at point, name, typ string, attrs ...graph.Attr) (graph.Node, error) {
-	node, err := tx.InsertNode(name, typ, attrs...)
-	if err == nil {
-		_, err = tx.SetEdge(parent, node, poseType, at.pose(0)...)
+// place inserts a box's node with its pose.
+func place(tree *rt.Tree, parent graph.Node, b box, attrs ...graph.Attr) (graph.Node, error) {
+	attrs = append(attrs, width.Is(float32(b.size[0])), depth.Is(float32(b.size[1])), height.Is(float32(b.size[2])), paint.Is(b.colour.String()))
+	return tree.Insert(parent, b.name, b.typ, rt.Pose{Translation: b.centre, Static: true}, attrs...)
+}
+
+func placeAll(tree *rt.Tree, parent graph.Node, boxes ...box) error {
+	for _, b := range boxes {
+		if _, err := place(tree, parent, b); err != nil {
+			return err
+		}
 	}
-	return node, err
+	return nil
 }
 
 func findScene(g *graph.Graph) (s scene, err error) {
-	s.g = g
-	for name, node := range map[string]*graph.Node{rootName: &s.root, roomName: &s.room, baseName: &s.base, cameraName: &s.camera} {
+	s.g, s.tree = g, rt.New(g)
+	for name, node := range map[string]*graph.Node{
+		rootName: &s.root, roomName: &s.room, routeName: &s.route, baseName: &s.base, cameraName: &s.camera, laserName: &s.laser,
+	} {
 		if *node, err = g.NodeByName(name); err != nil {
 			return s, err
 		}
 	}
-	s.basePose, err = g.EdgeByKey(s.room, s.base, poseType)
-	return s, err
+	return s, nil
+}
+
+// positionOf returns where one of the room's children is.
+func positionOf(tree *rt.Tree, node graph.Node) (point, error) {
+	pose, _, err := tree.Pose(node, rt.Query{})
+	return onFloor(pose.Translation), err
 }
 
 // cup is a cup as the tracker has put it into the graph.
@@ -111,11 +115,7 @@ type cup struct {
 
 func (s scene) readCup(tx *graph.Tx, node graph.Node) (c cup, err error) {
 	c.node = node
-	pose, err := tx.EdgeByKey(tx.Node(s.room), node, poseType)
-	if err != nil {
-		return c, err
-	}
-	if c.at, err = positionOf(pose); err != nil {
+	if c.at, err = positionOf(s.tree.In(tx), node); err != nil {
 		return c, err
 	}
 	if c.colour, err = colourIndex.Get(node); err != nil {
