@@ -14,17 +14,28 @@ import "github.com/shmgraph/shmgraph/shm"
 // Its methods take a position in the Selection, and treat an attribute of another type as absent. The slices
 // that they return are shared memory: keep none past the callback, and write only to those from an Edit method.
 type Fields struct {
-	selection *Selection
-	work      *work
-	record    parts
-	at        [MaxSelected]uint16 // positions in the record, where present
-	present   uint16
-	edited    uint16
-	blobs     bool     // one of those present is a blob
-	drafting  bool     // record is a private copy, to be edited in place
-	staging   *staging // in a transaction, where the edits go
-	now       int64
+	work    *work
+	record  parts
+	found   [MaxSelected]located // where present
+	present uint16
+	edited  uint16
+	now     int64
+	staging *staging // in a transaction, where the edits go
+
+	lane    *shm.Lane // while record is its draft, which is edited in place
+	starved bool      // the lane had no block for a blob
+	swapped uint8
+	swaps   [MaxSelected]shm.BlobSwap
 }
+
+// located is one reading of an attribute's slot.
+type located struct {
+	short uint32 // the value if it is short, else its offset and size
+	at    uint16 // the slot's position in the record
+	typ   Type
+}
+
+func (l *located) slot() slot { return slot{key: uint64(l.short)} }
 
 // Read calls use until the attributes have been of one instant throughout the call, and returns what that call
 // returned. The calls before it may see garbage of any length, which changes under them: use must not trust
@@ -60,80 +71,80 @@ func (f *Fields) Read(s *Selection, o Object, use func() error) (err error) {
 func (f *Fields) show(s *Selection, w *work, p parts) bool {
 	places, slots := *s.places.Load(), p.slots()
 	var present uint16
-	for i := 0; 2*i < len(slots); i++ {
-		sym := slot{key: slots[2*i]}.symbol()
+	for i := 1; i < len(slots); i += 2 {
+		next := slot{slots[i-1], slots[i]}
+		sym := next.symbol()
 		if int(sym) >= len(places) || places[sym] == 0 {
 			return false
 		}
 		if place := places[sym] - 1; place < MaxSelected {
-			f.at[place], present = uint16(i), present|1<<place
+			l := &f.found[place]
+			l.short, l.at, l.typ, present = uint32(next.key), uint16(i>>1), next.typ(), present|1<<place
 		}
 	}
-	f.selection, f.work, f.record = s, w, p
-	f.present, f.edited, f.blobs = present, 0, false
-	for place := 0; p.shape&flagBlobs != 0 && present>>place != 0; place++ {
-		f.blobs = f.blobs || f.Has(place) && f.slot(place).isBlob()
-	}
+	f.work, f.record = w, p
+	f.present, f.edited = present, 0
 	return true
 }
 
 // Has reports whether an attribute is there, whatever its type.
-func (f *Fields) Has(i int) bool { return f.present>>uint(i)&1 != 0 }
+func (f *Fields) Has(i int) bool {
+	return uint(i) < MaxSelected && f.present>>(i&(MaxSelected-1))&1 != 0
+}
 
 // Present returns Has for every attribute: bit i for position i.
 func (f *Fields) Present() uint16 { return f.present }
 
-func (f *Fields) slot(i int) slot { return f.record.slot(int(f.at[i])) }
-
 // list returns the bytes of an attribute that has one of a set of types, none of which is short.
 func (f *Fields) list(i int, types uint16) []byte {
-	if !f.Has(i) {
+	if !f.Has(i) || types>>(f.found[i].typ&15)&1 == 0 {
 		return nil
 	}
-	s := f.slot(i)
+	s := f.found[i].slot()
 	start, size := s.offset(), s.size()
 	switch {
-	case types>>s.typ()&1 == 0:
-		return nil
 	case f.staging != nil && f.isEdited(i):
 		return f.staging.values[i].raw()
+	case start < f.record.valuesStart():
+		return nil
 	case size == blobSize:
-		return f.blob(i)
-	case start < f.record.valuesStart() || start+wordsFor(size) > len(f.record.words):
+		return f.blob(start)
+	case start+wordsFor(size) > len(f.record.words):
 		return nil
 	}
-	return shm.WordBytes(f.record.words[start:])[:size]
+	return shm.WordBytes(f.record.words)[8*start:][:size:size]
 }
 
-func (f *Fields) blob(i int) []byte {
-	field, ok := f.record.field(int(f.at[i]))
-	if !ok {
+func (f *Fields) blob(at int) []byte {
+	if at >= len(f.record.words) {
 		return nil
 	}
-	raw, _ := f.work.bytesOf(field) // garbage, or damage that Check reports
-	return raw
+	where := f.record.words[at]
+	if size := int(uint32(where)); size > maxInline && size <= MaxValueSize {
+		return f.work.seg.Blob(shm.Addr(where>>32), size)
+	}
+	return nil // garbage, or damage that Check reports
 }
 
-const floatTypes = 1<<Float32s | 1<<Vec2 | 1<<Vec3 | 1<<Vec4 | 1<<Vec6
+const (
+	floatTypes   = 1<<Float32s | 1<<Vec2 | 1<<Vec3 | 1<<Vec4 | 1<<Vec6
+	integerTypes = 1<<Uint64s | 1<<Uint64
+)
+
+// Bytes returns a list of bytes, or nil.
+func (f *Fields) Bytes(i int) []byte { return f.list(i, 1<<Bytes) }
 
 // Float32s returns a list or an array of floats, or nil.
 func (f *Fields) Float32s(i int) []float32 { return shm.Cast[float32](f.list(i, floatTypes)) }
 
-// Uint64s returns a list of integers, or nil.
-func (f *Fields) Uint64s(i int) []uint64 { return shm.Cast[uint64](f.list(i, 1<<Uint64s)) }
+// Uint64s returns a list of integers, or a uint64 as a list of one, or nil.
+func (f *Fields) Uint64s(i int) []uint64 { return shm.Cast[uint64](f.list(i, integerTypes)) }
 
 func (f *Fields) short(i int, typ Type) (bits uint32, found bool) {
-	if !f.Has(i) {
-		return 0, false
+	if f.Has(i) && f.found[i].typ == typ {
+		return f.found[i].short, true
 	}
-	s := f.slot(i)
-	if s.typ() != typ {
-		return 0, false
-	}
-	if f.staging != nil && f.isEdited(i) {
-		return uint32(f.staging.values[i].fixed[0]), true
-	}
-	return uint32(s.key), true
+	return 0, false
 }
 
 // Int32 returns an integer.

@@ -14,7 +14,7 @@ import (
 // update is lost. If it returns an error, nothing is written. It must be quick, must not call the graph,
 // and has the duties of Read's callback.
 //
-// Outside a transaction this is one copy and one CAS, unless a selected value has more than 192 bytes.
+// Outside a transaction this is one copy and one CAS, unless it alters a value of 32 KiB or more.
 func (f *Fields) Edit(s *Selection, o Object, change func() error) error {
 	h := handleOf(o)
 	if err := s.owns(h); err != nil {
@@ -37,12 +37,8 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 	if err != nil {
 		return true, err
 	}
-	defer func() {
-		lane.Release()
-		f.present, f.drafting = 0, false
-	}()
-	f.drafting = true
-	var words [changeWords + MaxSelected]uint64
+	f.lane, f.starved = lane, false
+	defer f.endDrafts()
 	for range maxDrafts {
 		var r record
 		if r, err = lane.Draft(h.object.birth()); r == nil {
@@ -50,29 +46,73 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 		}
 		f.now = lww.Now() // after the draft, so that it is no earlier than that of the edit before
 		p, ok := r.parse()
-		if !ok || p.kind() != h.shape.kind() || p.kind() == kindEdge && !w.endsExist(h.identity) || !f.show(s, w, p) || f.blobs {
+		if !ok || p.kind() != h.shape.kind() || p.kind() == kindEdge && !w.endsExist(h.identity) || !f.show(s, w, p) {
 			break
 		}
-		if err := change(); err != nil || f.edited == 0 {
+		switch err := change(); {
+		case f.starved:
+			return false, nil // the transaction also stocks the lane for next time
+		case err == nil && f.edited != 0:
+			if f.publish(w, h) {
+				return true, nil
+			}
+		case p.shape&flagBlobs == 0 || lane.DraftIsCurrent():
 			return true, err
 		}
-		stamp, n := lww.Stamp{Time: f.now, Agent: w.g.agentID}, 0
-		for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
-			old := f.slot(bits.TrailingZeros16(rest))
-			stamp, words[changeWords+n] = old.stamp().Next(stamp.Time, stamp.Agent), uint64(old.symbol())
-		}
-		for rest := f.edited; rest != 0; rest &= rest - 1 {
-			p.setStamp(int(f.at[bits.TrailingZeros16(rest)]), stamp)
-		}
-		words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(p.shape, Changed, n)), h.identity
-		if m := words[:changeWords+n]; lane.Publish(stamp.Time, m) {
-			if w.seg.AnyAsleep() {
-				w.g.wake(m)
-			}
-			return true, nil
-		}
+		f.returnBlobs()
 	}
 	return false, nil
+}
+
+// publish stamps what has been edited in the draft, and swaps that in unless the object has changed.
+func (f *Fields) publish(w *work, h handle) (done bool) {
+	var words [changeWords + MaxSelected]uint64
+	stamp, n := lww.Stamp{Time: f.now, Agent: w.g.agentID}, 0
+	for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
+		old := f.record.slot(int(f.found[bits.TrailingZeros16(rest)].at))
+		stamp, words[changeWords+n] = old.stamp().Next(stamp.Time, stamp.Agent), uint64(old.symbol())
+	}
+	for rest := f.edited; rest != 0; rest &= rest - 1 {
+		f.record.setStamp(int(f.found[bits.TrailingZeros16(rest)].at), stamp)
+	}
+	words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(f.record.shape, Changed, n)), h.identity
+	m := words[:changeWords+n]
+	if f.swapped == 0 {
+		done = f.lane.Publish(stamp.Time, m)
+	} else {
+		done, f.swapped = f.lane.PublishBlobs(stamp.Time, m, f.swaps[:f.swapped]), 0
+	}
+	if done && w.seg.AnyAsleep() {
+		w.g.wake(m)
+	}
+	return done
+}
+
+// swapBlob lets the draft refer to a copy of one of its blobs.
+func (f *Fields) swapBlob(i int, raw []byte) []byte {
+	fresh, where := f.lane.DraftBlob(len(raw)), &f.record.words[f.found[i].slot().offset()]
+	if fresh == 0 {
+		f.starved = true
+		return nil
+	}
+	f.swaps[f.swapped] = shm.BlobSwap{Old: shm.Addr(*where >> 32), Fresh: fresh}
+	f.swapped++
+	*where = uint64(fresh)<<32 | uint64(len(raw))
+	f.edited |= 1 << uint(i)
+	return append(f.work.seg.Blob(fresh, len(raw))[:0], raw...)
+}
+
+func (f *Fields) returnBlobs() {
+	if f.swapped != 0 {
+		f.lane.ReturnBlobs(f.swaps[:f.swapped])
+		f.swapped = 0
+	}
+}
+
+func (f *Fields) endDrafts() {
+	f.returnBlobs()
+	f.lane.Release()
+	f.present, f.lane = 0, nil
 }
 
 // staging holds the edits of a transaction until they are set, by position in the selection.
@@ -139,10 +179,13 @@ func (f *Fields) isEdited(i int) bool { return f.edited>>uint(i)&1 != 0 }
 func (f *Fields) editList(i int, types uint16) []byte {
 	raw := f.list(i, types)
 	switch {
-	case len(raw) == 0 || !f.drafting && f.staging == nil:
+	case len(raw) == 0 || f.lane == nil && f.staging == nil:
 		return nil
-	case f.staging != nil && !f.isEdited(i):
+	case f.isEdited(i):
+	case f.staging != nil:
 		return f.stage(i, raw)
+	case f.found[i].slot().size() == blobSize:
+		return f.swapBlob(i, raw)
 	}
 	f.edited |= 1 << uint(i)
 	return raw
@@ -151,7 +194,7 @@ func (f *Fields) editList(i int, types uint16) []byte {
 // stage returns a copy of a value for the transaction to write.
 func (f *Fields) stage(i int, raw []byte) []byte {
 	value, blob := &f.staging.values[i], &f.staging.blobs[i]
-	*value, *blob = Value{typ: f.slot(i).typ()}, 0
+	*value, *blob = Value{typ: f.found[i].typ}, 0
 	switch {
 	case !value.typ.isList():
 		copy(value.raw(), raw)
@@ -171,20 +214,24 @@ func (f *Fields) stage(i int, raw []byte) []byte {
 // is bound to fail.
 func (f *Fields) EditFloat32s(i int) []float32 { return shm.Cast[float32](f.editList(i, floatTypes)) }
 
-// EditUint64s is EditFloat32s for a list of integers.
-func (f *Fields) EditUint64s(i int) []uint64 { return shm.Cast[uint64](f.editList(i, 1<<Uint64s)) }
+// EditUint64s is EditFloat32s for integers.
+func (f *Fields) EditUint64s(i int) []uint64 { return shm.Cast[uint64](f.editList(i, integerTypes)) }
+
+// EditBytes is EditFloat32s for a list of bytes.
+func (f *Fields) EditBytes(i int) []byte { return f.editList(i, 1<<Bytes) }
 
 // SetInt32 alters an integer. It reports false outside Edit, and if there is no such integer.
 func (f *Fields) SetInt32(i int, v int32) bool {
 	value := Value{typ: Int32, fixed: [3]uint64{uint64(uint32(v))}}
 	switch _, found := f.short(i, Int32); {
-	case found && f.drafting:
-		f.record.patch(int(f.at[i]), &value)
+	case found && f.lane != nil:
+		f.record.patch(int(f.found[i].at), &value)
 	case found && f.staging != nil:
 		f.staging.values[i], f.staging.blobs[i] = value, 0
 	default:
 		return false
 	}
+	f.found[i].short = uint32(v)
 	f.edited |= 1 << uint(i)
 	return true
 }

@@ -38,12 +38,17 @@ func measure(b *testing.B, name string, op func(i int) error) {
 				b.Fatal(err)
 			}
 		}
-		b.StopTimer()
-		f := floor()
-		b.ReportAllocs()
-		b.ReportMetric(f, "floor-ns")
-		b.ReportMetric(float64(b.Elapsed())/float64(b.N)/f, "floors")
+		report(b, b.Elapsed())
 	})
+}
+
+func report(b *testing.B, elapsed time.Duration) {
+	b.StopTimer()
+	f, each := floor(), float64(elapsed)/float64(b.N)
+	b.ReportAllocs()
+	b.ReportMetric(each, "ns/op")
+	b.ReportMetric(f, "floor-ns")
+	b.ReportMetric(each/f, "floors")
 }
 
 // scene is 1,000 frames. Among them, far apart in the graph's indexes, are two arms of four edges on one base.
@@ -118,7 +123,7 @@ func BenchmarkSetPose(b *testing.B) {
 	}
 }
 
-// BenchmarkTransform goes over 8 edges. Each figure after a change includes the writes.
+// BenchmarkTransform goes over 8 edges.
 func BenchmarkTransform(b *testing.B) {
 	s := newScene(b)
 	transform := func(int) error {
@@ -137,22 +142,8 @@ func BenchmarkTransform(b *testing.B) {
 		}
 		return transform(i)
 	})
-	measure(b, "write-8-edges-and-transform", func(i int) error {
-		for j := range s.joints {
-			if err := s.moveJoint(j, somePose(i+j)); err != nil {
-				return err
-			}
-		}
-		return transform(i)
-	})
-	measure(b, "write-8-edges-alone", func(i int) error {
-		for j := range s.joints {
-			if err := s.moveJoint(j, somePose(i+j)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	b.Run("after-a-change", func(b *testing.B) { afterChanges(b, s, 1) })
+	b.Run("after-all-8-change", func(b *testing.B) { afterChanges(b, s, len(s.joints)) })
 	measure(b, "in-a-view", func(int) error {
 		return s.g.View(func(tx *graph.Tx) error {
 			_, err := s.In(tx).Transform(s.left, s.right)
@@ -173,6 +164,24 @@ func BenchmarkTransform(b *testing.B) {
 			return err
 		})
 	}
+}
+
+// afterChanges times each transform by itself, so the figure includes a reading of the clock but not the writes.
+func afterChanges(b *testing.B, s *scene, edges int) {
+	var elapsed int64
+	for i := range b.N {
+		for j := range edges {
+			if err := s.moveJoint(i+j, somePose(387*i+j)); err != nil {
+				b.Fatal(err)
+			}
+		}
+		start := lww.Now()
+		_, err := s.Transform(s.left, s.right)
+		if elapsed += lww.Now() - start; err != nil {
+			b.Fatal(err)
+		}
+	}
+	report(b, time.Duration(elapsed))
 }
 
 func BenchmarkStructure(b *testing.B) {

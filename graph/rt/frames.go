@@ -21,21 +21,24 @@ type Frame struct {
 }
 
 // childrenOf returns the frames whose parent this is.
-func (t *Tree) childrenOf(parent Frame) (children []Frame, err error) {
+func (t *Tree) childrenOf(parent Frame) ([]Frame, error) {
+	var below []Frame
 	for edge, err := range parent.Node.EdgesOut() {
 		if err != nil {
 			return nil, err
 		}
-		if edge.Type() != t.edgeType {
-			continue
+		if edge.Type() == t.edgeType {
+			below = append(below, Frame{Node: edge.To(), Parent: parent.Node, Edge: edge, Depth: parent.Depth + 1})
 		}
-		child := edge.To()
-		up, found, err := t.stepUp(child, nil)
+	}
+	children := below[:0]
+	for _, child := range below {
+		up, found, err := t.stepUp(child.Node, nil)
 		if err != nil && !errors.Is(err, ErrTwoParents) {
 			return nil, err
 		}
 		if found && up.parent.ID() == parent.Node.ID() {
-			children = append(children, Frame{Node: child, Parent: parent.Node, Edge: edge, Depth: parent.Depth + 1})
+			children = append(children, child)
 		}
 	}
 	return children, nil

@@ -48,13 +48,17 @@ func (m Matrix) Mul(n Matrix) Matrix {
 
 // setProduct makes m the product a b. It may be a, but not b.
 func (m *Matrix) setProduct(a, b *Matrix) {
-	for i := range m {
-		x, y, z := a[i][0], a[i][1], a[i][2]
-		m[i][0] = x*b[0][0] + y*b[1][0] + z*b[2][0]
-		m[i][1] = x*b[0][1] + y*b[1][1] + z*b[2][1]
-		m[i][2] = x*b[0][2] + y*b[1][2] + z*b[2][2]
-		m[i][3] = x*b[0][3] + y*b[1][3] + z*b[2][3] + a[i][3]
-	}
+	setRow(&m[0], &a[0], b)
+	setRow(&m[1], &a[1], b)
+	setRow(&m[2], &a[2], b)
+}
+
+func setRow(row, a *[4]float64, b *Matrix) {
+	x, y, z, w := a[0], a[1], a[2], a[3]
+	row[0] = x*b[0][0] + y*b[1][0] + z*b[2][0]
+	row[1] = x*b[0][1] + y*b[1][1] + z*b[2][1]
+	row[2] = x*b[0][2] + y*b[1][2] + z*b[2][2]
+	row[3] = x*b[0][3] + y*b[1][3] + (z*b[2][3] + w)
 }
 
 // Inverse returns the transform that undoes m.

@@ -191,10 +191,29 @@ func (r *ring) after(slot int) int {
 	return slot + 1
 }
 
-// older returns the slot of the pose before this one, and reports false at the end of the history.
-func (r *ring) older(slot int) (int, bool) {
-	previous := r.before(slot)
-	return previous, r.times != nil && previous != r.newest && r.times[previous]-1 < r.times[slot] // 0 wraps round
+// count returns how many poses the history has.
+func (r *ring) count() int {
+	if r.times == nil {
+		return 1
+	}
+	n, last := 0, r.times[r.newest]
+	for _, times := range [...][]millis{r.times[:r.newest], r.times[r.newest+1:]} {
+		for i := len(times) - 1; i >= 0; i-- {
+			if times[i] == 0 || times[i] > last {
+				return n + 1
+			}
+			n, last = n+1, times[i]
+		}
+	}
+	return n + 1
+}
+
+// slotAt returns the slot of the pose that has so many newer ones.
+func (r *ring) slotAt(age int) int {
+	if age > r.newest {
+		return r.newest - age + r.slots
+	}
+	return r.newest - age
 }
 
 func (r *ring) timeOf(slot int) millis {

@@ -45,7 +45,7 @@ func (t *Tree) writePose(edge graph.Edge, p *Pose) error {
 			}
 		}
 		for rest := present&extraColumns | p.extras(); rest != 0; rest = rest.others() {
-			if !writeExtra(&f, rest.first(), slot, slots, p.numbers(rest.first())) {
+			if !writeExtra(&f, rest.first(), slot, slots, p) {
 				return errReshape
 			}
 		}
@@ -71,10 +71,8 @@ func advance(f *graph.Fields, at millis) (slot, slots int) {
 	r.newest = r.findNewest(int(head) / 3)
 	// A pose replaces all that are not older, so that after a clock is set back the new ones win.
 	slot = r.after(r.newest)
-	for last, more := r.newest, true; more && times[last] >= at; {
-		slot = last
-		last, more = r.older(slot)
-		times[slot] = 0
+	for last, latest := r.newest, times[r.newest]; at <= times[last] && times[last] <= latest; last = r.before(last) {
+		slot, latest, times[last] = last, times[last], 0
 	}
 	// Another writer's ring may have a later time left there, which would pass for the newest.
 	if next := r.after(slot); times[next] >= at {
@@ -87,12 +85,12 @@ func advance(f *graph.Fields, at millis) (slot, slots int) {
 
 // writeExtra stores what travels with a pose, or clears its slot, and reports whether the column had room.
 // Without numbers it leaves a column alone that is not part of a ring.
-func writeExtra(f *graph.Fields, c column, slot, slots int, numbers []float64) bool {
-	width, rows := c.width(), f.Float32s(int(c))
+func writeExtra(f *graph.Fields, c column, slot, slots int, p *Pose) bool {
+	width, rows, numbers := c.width(), f.Float32s(int(c)), p.numbers(c)
 	if len(rows) != width*slots {
 		return numbers == nil
 	}
-	if numbers == nil && (slots == 1 || isZero(rows[slot*width:][:width])) {
+	if numbers == nil && (p.timeless() || isZero(rows[slot*width:][:width])) {
 		return true
 	}
 	if rows = f.EditFloat32s(int(c)); len(rows) != width*slots {
@@ -121,10 +119,9 @@ func (t *Tree) reshape(edge graph.Edge, p *Pose) error {
 		slots = cmp.Or(ringLength(attrs), DefaultHistory)
 	}
 	var kept []int
-	for slot, more := old.newest, old.times != nil && !p.timeless(); more && len(kept) < slots; slot, more = old.older(slot) {
-		kept = append(kept, slot)
+	for age := min(old.count(), slots) - 1; age >= 0 && old.times != nil && !p.timeless(); age-- {
+		kept = append(kept, old.slotAt(age))
 	}
-	slices.Reverse(kept)
 
 	var next []graph.Attr
 	var obsolete []string

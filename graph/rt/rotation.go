@@ -36,11 +36,15 @@ func (m *Matrix) setQuaternion(q Quaternion) {
 
 // Quaternion returns the same rotation, with length 1 and W not negative.
 func (a Angles) Quaternion() Quaternion {
+	q := a.quaternion()
+	return quaternionOf(quat.Scale(math.Copysign(1, q.W), q.number()))
+}
+
+func (a Angles) quaternion() Quaternion {
 	sa, ca := math.Sincos(a[0] / 2)
 	sb, cb := math.Sincos(a[1] / 2)
 	sc, cc := math.Sincos(a[2] / 2)
-	q := quat.Mul(quat.Mul(quat.Number{Real: ca, Imag: sa}, quat.Number{Real: cb, Jmag: sb}), quat.Number{Real: cc, Kmag: sc})
-	return quaternionOf(quat.Scale(math.Copysign(1, q.Real), q))
+	return Quaternion{sa*cb*cc + ca*sb*sc, ca*sb*cc - sa*cb*sc, ca*cb*sc + sa*sb*cc, ca*cb*cc - sa*sb*sc}
 }
 
 // RollPitchYaw converts ROS's angles, for the rotation Rz(yaw) Ry(pitch) Rx(roll).
@@ -77,9 +81,16 @@ func (m Matrix) Quaternion() Quaternion { return m.Angles().Quaternion() }
 
 // slerp goes a share of the shorter way from one unit quaternion to another, at a steady rate.
 func slerp(from, to Quaternion, share float64) Quaternion {
-	turn := quat.Mul(quat.Conj(from.number()), to.number())
-	turn = quat.Scale(math.Copysign(1, turn.Real), turn)
-	return quaternionOf(quat.Mul(from.number(), quat.Exp(quat.Scale(share, quat.Log(turn)))))
+	cos := from.X*to.X + from.Y*to.Y + from.Z*to.Z + from.W*to.W
+	a, b := 1-share, share
+	// Below this angle the chord is as good as the arc, to 1e-11.
+	if cosOfSmall := 1 - 1e-7; math.Abs(cos) < cosOfSmall {
+		sin := math.Sqrt(1 - cos*cos)
+		sinPart, cosPart := math.Sincos(share * math.Atan(sin/math.Abs(cos)))
+		b = sinPart / sin
+		a = cosPart - b*math.Abs(cos)
+	}
+	return quaternionOf(quat.Add(quat.Scale(a, from.number()), quat.Scale(math.Copysign(b, cos), to.number())))
 }
 
 // motion returns where a frame gets to in so many seconds, in its own axes at the start, if it keeps its twist.

@@ -3,7 +3,10 @@ package rt
 import (
 	"fmt"
 	"math"
+	"sort"
 	"time"
+
+	"gonum.org/v1/gonum/num/quat"
 
 	"github.com/shmgraph/shmgraph/graph"
 )
@@ -30,13 +33,14 @@ func (r *ring) choose(q request, fit *Fit) choice {
 		return choice{r.newest, r.newest, 0}
 	}
 	// Next is the oldest pose after the time, and previous the one before that.
-	oldest, next, previous := r.newest, -1, -1
-	for slot, more := r.newest, true; more; slot, more = r.older(slot) {
-		if oldest = slot; r.times[slot] > q.at {
-			next = slot
-		} else if previous < 0 {
-			previous = slot
-		}
+	times, count := r.times, r.count()
+	later := sort.Search(count, func(age int) bool { return times[r.slotAt(age)] <= q.at })
+	oldest, next, previous := r.slotAt(count-1), -1, -1
+	if later > 0 {
+		next = r.slotAt(later - 1)
+	}
+	if later < count {
+		previous = r.slotAt(later)
 	}
 	fit.Span = between(r.times[oldest], r.times[r.newest])
 	switch {
@@ -82,9 +86,10 @@ func (r *ring) twist(slot int) (Twist, bool) {
 func (r *ring) quaternion(slot int) Quaternion {
 	row := r.row(rotations, slot)
 	if len(row) == 3 {
-		return Angles(vectorOf(row)).Quaternion()
+		return Angles(vectorOf(row)).quaternion()
 	}
-	return Quaternion{float64(row[0]), float64(row[1]), float64(row[2]), float64(row[3])}
+	q := Quaternion{float64(row[0]), float64(row[1]), float64(row[2]), float64(row[3])}.number()
+	return quaternionOf(quat.Scale(1/quat.Abs(q), q))
 }
 
 func mix(a, b, share float64) float64 { return a + (b-a)*share }

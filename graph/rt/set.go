@@ -112,7 +112,7 @@ func (t *Tree) attach(tx *graph.Tx, above *lineage, child graph.Node, pose *Pose
 	return t.writePose(edge, pose)
 }
 
-// link is the one edge of a child, for as long as the versions last.
+// link is the one edge of a child, for as long as the versions last. The last is the child's own.
 type link struct {
 	edge     graph.Edge
 	versions []graph.Version
@@ -122,26 +122,32 @@ type link struct {
 func (t *Tree) settledEdge(parent, child graph.Node) (edge graph.Edge, settled bool) {
 	key := [2]graph.Node{parent, child}
 	entry, known, held := t.links.lock(hashPair(parent.ID(), child.ID()), &key)
-	l := &entry.value
-	if settled = known && t.g.FirstChanged(l.versions) < 0; !settled {
+	l, changed := &entry.value, 0
+	if known {
+		changed = t.g.FirstChanged(l.versions)
+	} else {
 		entry.key = key
-		if settled = t.trace(l, t.g.Node(parent), t.g.Node(child)); !settled {
-			l.versions = append(l.versions[:0], graph.Version{})
-		}
+	}
+	if settled = changed < 0 || t.trace(l, t.g.Node(parent), t.g.Node(child), changed); !settled {
+		l.versions = append(l.versions[:0], graph.Version{})
 	}
 	edge = l.edge
 	held.Unlock()
 	return edge, settled
 }
 
-func (t *Tree) trace(l *link, parent, child graph.Node) bool {
-	l.versions = child.AppendEdgesInVersions(l.versions[:0])
-	var buffer [2]step
-	steps, err := t.parentsOf(child, buffer[:0])
-	if err != nil || len(steps) != 1 || steps[0].parent != parent {
-		return false
+// trace brings a link up to date, and reports whether it is settled.
+func (t *Tree) trace(l *link, parent, child graph.Node, changed int) bool {
+	if changed == 0 || changed != len(l.versions)-1 {
+		l.versions = append(child.AppendEdgesInVersions(l.versions[:0]), graph.Version{})
+		var buffer [2]step
+		steps, err := t.parentsOf(child, buffer[:0])
+		if err != nil || len(steps) != 1 || steps[0].parent != parent {
+			return false
+		}
+		l.edge = steps[0].edge
 	}
-	l.edge, l.versions = steps[0].edge, append(l.versions, child.Version())
+	l.versions[len(l.versions)-1] = child.Version()
 	return t.edgeType != EdgeType || isNumbered(parent, child)
 }
 

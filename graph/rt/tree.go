@@ -202,8 +202,8 @@ func (t *Tree) History(child graph.Node) (poses []Pose, err error) {
 	var r ring
 	err = t.readChild(child, &r, func() error {
 		poses = poses[:0]
-		for slot, more := r.newest, true; more; slot, more = r.older(slot) {
-			poses = append(poses, r.pose(slot))
+		for age := range r.count() {
+			poses = append(poses, r.pose(r.slotAt(age)))
 		}
 		return nil
 	})

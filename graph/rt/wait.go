@@ -20,6 +20,9 @@ func (t *Tree) Wait(ctx context.Context, dest, orig graph.Node, q Query) (Matrix
 	if t.tx != nil {
 		return Matrix{}, Fit{}, fmt.Errorf("%w: nothing arrives within a transaction or view", graph.ErrInvalid)
 	}
+	if m, fit, err := t.TransformAt(dest, orig, q); err == nil && fit.Gap == 0 {
+		return m, fit, nil
+	}
 	w := waiter{tree: t, ends: ends{dest: dest, orig: orig}, request: wanted}
 	defer w.stopWatching()
 	for {
