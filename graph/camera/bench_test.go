@@ -1,6 +1,7 @@
 package camera_test
 
 import (
+	"bytes"
 	"image"
 	"math/rand/v2"
 	"testing"
@@ -37,6 +38,7 @@ func BenchmarkCloud(b *testing.B) {
 		{"64x48", scene(camera.Lens{Width: 64, Height: 48, FocalX: 50, FocalY: 50}, 0)},
 		{"640x480", scene(vga, 0)},
 		{"640x480_speckled", scene(vga, 0.2)},
+		{"640x480_millimetres", &camera.Depth{Image: camera.Image{Lens: vga, Data: bytes.Repeat([]byte{0xdc, 5}, 640*480)}, Millimetres: true}},
 		{"640x480_panorama", scene(camera.Lens{Width: 640, Height: 480, Projection: camera.Equirectangular}, 0)},
 		{"1280x720", scene(camera.Lens{Width: 1280, Height: 720, FocalX: 900, FocalY: 900}, 0)},
 	} {

@@ -118,6 +118,8 @@ func (c *caster) castRow(out []float32, row []byte, v, first, stride int) (n int
 	perColumn := c.right.times(float32(1 / d.FocalX))
 	middle := c.forward.plus(c.up.times(float32((cv - float64(v)) / d.FocalY)))
 	offset, advance := float32(float64(first)-cu), float32(stride)
+	done, n := c.castRun(out, row, first, stride, middle, perColumn, offset)
+	first, offset = first+done*stride, offset+float32(done)*advance
 	origin, width, millimetres := c.origin, d.Width, d.Millimetres
 	for u := first; u < width; u, offset = u+stride, offset+advance {
 		if metres := metresAt(row, u, millimetres); measured(metres) {

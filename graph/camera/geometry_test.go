@@ -114,6 +114,24 @@ func TestCloudsHaveThePointsOfTheirPixels(t *testing.T) {
 	})
 }
 
+func TestWideCloudsStayInTheirRoom(t *testing.T) {
+	const guard = 7
+	lens := camera.Lens{Width: 300, Height: 2, FocalX: 100, FocalY: 100}
+	for _, d := range []*camera.Depth{
+		camera.NewDepth(lens, slices.Repeat([]float32{1.5}, 600)),
+		{Image: camera.Image{Lens: lens, Data: slices.Repeat([]byte{0xdc, 5}, 600)}, Millimetres: true},
+	} {
+		room := slices.Repeat([]float32{guard}, 3*600+1)
+		cloud, err := d.AppendCloud(room[:0:3*600], camera.CloudOptions{})
+		require.NoError(t, err)
+		assert.EqualValues(t, guard, room[3*600])
+		for i := range 600 {
+			want := lens.Point(float64(i%300), float64(i/300), 1.5)
+			require.InDeltaSlice(t, want[:], cloud[3*i:3*i+3], 1e-5)
+		}
+	}
+}
+
 func TestCloudsUseBothFocalLengths(t *testing.T) {
 	lens := camera.Lens{Width: 2, Height: 2, FocalX: 4, FocalY: 8}
 	cloud, err := camera.NewDepth(lens, []float32{2, 0, 0, 3}).AppendCloud(nil, camera.CloudOptions{})
