@@ -1,8 +1,14 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,6 +20,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/demo"
+	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/camera"
+	"github.com/shmgraph/shmgraph/graph/rt"
 )
 
 // startDemo returns once all four agents are at work, with their pids.
@@ -94,4 +103,61 @@ func TestDemoRedrawsWithinATerminalsWidth(t *testing.T) {
 			assert.Less(t, utf8.RuneCountInString(line), 80, line)
 		}
 	}
+}
+
+// everything has each node and edge with all but its stamps, and so is exact where a dump rounds.
+func everything(t *testing.T, g *graph.Graph) map[string]graph.Value {
+	all := map[string]graph.Value{}
+	add := func(o graph.Object, name string) {
+		attrs, err := o.Attrs()
+		require.NoError(t, err)
+		all[name] = graph.ValueOf(o.Type())
+		for _, attr := range attrs {
+			all[name+" "+attr.Name()] = attr.Value()
+		}
+	}
+	for node, err := range g.Nodes() {
+		require.NoError(t, err)
+		add(node, fmt.Sprint(node.Name(), " ", node.ID()))
+	}
+	for edge, err := range g.Edges() {
+		require.NoError(t, err)
+		add(edge, fmt.Sprint(edge.From().Name(), " ", edge.Type(), " ", edge.To().Name()))
+	}
+	return all
+}
+
+func TestReplayingTheDemoEndsInTheRecordedGraph(t *testing.T) {
+	sh, into := newShell(t), newShell(t)
+	file := filepath.Join(t.TempDir(), "demo.recording")
+	running := sh.start("demo", "--seconds", "3600", "--record", file)
+	sh.settings.Name = running.await(`(demo-\w+)\.shmgraph`)[1]
+	recorded := sh.attach() // which keeps the demo's graph as the demo leaves it
+	running.await(`tracker +deletes`)
+	running.interrupt()
+
+	into.ok("replay", file, "--speed", "max")
+	replayed := into.attach()
+	want, got := everything(t, recorded), everything(t, replayed)
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got)))
+	for name, value := range want {
+		assert.True(t, value.Equal(got[name]), name)
+	}
+
+	// The last depth image, at the pose of its time, shows the floor and nothing beyond the walls.
+	room, roomErr := replayed.NodeByName("room")
+	eye, eyeErr := replayed.NodeByName("camera")
+	frame, err := camera.Read(replayed, eye)
+	require.NoError(t, errors.Join(roomErr, eyeErr, err))
+	defer frame.Release()
+	cloud, fit, err := frame.Depth.AppendCloudIn(nil, rt.New(replayed), room, eye, camera.CloudOptions{Step: 4})
+	require.NoError(t, err)
+	onFloor := 0
+	for p := range slices.Chunk(cloud, 3) {
+		require.True(t, fit.Clamped() || math.Abs(float64(p[0])) < 4.01 && math.Abs(float64(p[1])) < 3.01, p)
+		if math.Abs(float64(p[2])) < 0.001 {
+			onFloor++
+		}
+	}
+	assert.Greater(t, onFloor, 100)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/demo"
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/recording"
 )
 
 const demoAgentVerb = "demo-agent"
@@ -17,6 +18,7 @@ const demoAgentVerb = "demo-agent"
 func (a *app) demoCommand() *cobra.Command {
 	duration := secondsFlag(6 * time.Second)
 	var view bool
+	var recordTo string
 	var viewing viewFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -26,7 +28,8 @@ a simulated room, and show what they exchange and how fast. They use a graph of
 their own, which goes when they do.`,
 		Example: `  shmgraph demo
   shmgraph demo --seconds 60
-  shmgraph demo --view`,
+  shmgraph demo --view
+  shmgraph demo --record demo.recording`,
 		Args:              operandsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -47,6 +50,12 @@ their own, which goes when they do.`,
 					duration = 0
 				}
 			}
+			if recordTo == "-" {
+				return usagef("--record needs a file, since the demo writes to standard output")
+			}
+			if recordTo != "" {
+				companions = append(companions, recordingCompanion(recordTo))
+			}
 			result, err := demo.Run(ctx, demo.Options{
 				Companions: companions,
 				Dir:        a.settings.Dir,
@@ -65,8 +74,19 @@ their own, which goes when they do.`,
 	}
 	cmd.Flags().Var(&duration, "seconds", "how long the robot runs")
 	cmd.Flags().BoolVar(&view, "view", false, "show the demo in a web browser too, until Ctrl-C")
+	cmd.Flags().StringVar(&recordTo, "record", "", "record the demo to this new `file`, for 'shmgraph replay'")
 	viewing.addListen(cmd)
 	return cmd
+}
+
+func recordingCompanion(path string) demo.Companion {
+	return func(g *graph.Graph) (func() error, error) {
+		r, err := startRecording(g, path, false, recording.Options{})
+		return func() error {
+			_, err := r.finish()
+			return err
+		}, err
+	}
 }
 
 // demoAgentCommand is how the demo starts its agents.
