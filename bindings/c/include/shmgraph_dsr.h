@@ -91,7 +91,7 @@ shmgraph_status shmgraph_dsr_get_attrs(shmgraph_graph graph, uint64_t id, const 
  *
  * The calls that take a draft put the copy's next base in `next_base`, which is optional and must not be the buffer
  * that holds the base. It has no nested records. It holds what it keeps of the old base anew, so release both in their
- * time. A large value that was written is in it as SHMGRAPH_HASHED, which cannot be read: you have that value. */
+ * time. A large value that was written is SHMGRAPH_HELD in it too, and every field has the draft's `time`. */
 typedef struct shmgraph_dsr_draft {
     const shmgraph_record *base; /* only its first `own_size` bytes are read */
     const shmgraph_attr *attrs;
@@ -173,6 +173,12 @@ shmgraph_status shmgraph_dsr_check_tree(shmgraph_graph graph, bool repair, bool 
 /* The intrinsics in the copy of a camera's node. `channels` is optional. */
 shmgraph_status shmgraph_dsr_intrinsics(const shmgraph_dsr_draft *node, uint32_t stream, shmgraph_intrinsics *intrinsics,
                                         uint32_t *channels);
+/* shmgraph_point_cloud as DSR has it: of every `every`th pixel, with a hole at the camera, and in the graph's unit of
+ * length. A NULL `dest` is the camera. */
+shmgraph_status shmgraph_dsr_point_cloud(shmgraph_graph graph, uint64_t camera, const char *dest, uint32_t every,
+                                         double units_per_metre, shmgraph_buffer *out);
+/* The latest depth image as floats in metres, or as grey bytes of 15 levels a metre. `count` is the pixels. */
+shmgraph_status shmgraph_dsr_depth_image(shmgraph_graph graph, uint64_t camera, bool gray, shmgraph_buffer *out);
 
 #ifdef __cplusplus
 }

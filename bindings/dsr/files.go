@@ -1,0 +1,111 @@
+package dsr
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/graph/dsrjson"
+)
+
+// LoadJSON adds the nodes and edges of a DSR file, all or none.
+func LoadJSON(g *graph.Graph, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := dsrjson.Load(g, file); err != nil {
+		return fmt.Errorf("%q: %w", path, err)
+	}
+	return nil
+}
+
+// WriteJSON writes a DSR file, in which the nodes of the skipped types have empty lists of floats and bytes.
+func WriteJSON(g *graph.Graph, path string, skippedTypes []string) error {
+	if len(skippedTypes) != 0 {
+		thinned, err := openPrivate(g, func(to *graph.Graph) error { return copyGraph(to, g, skippedTypes) })
+		if err != nil {
+			return err
+		}
+		defer thinned.Close()
+		g = thinned
+	}
+	var text bytes.Buffer // so that a graph which cannot be written leaves the file alone
+	if err := dsrjson.Write(&text, g); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text.Bytes(), 0o666)
+}
+
+// OpenPrivate opens a graph of its own for this agent: empty, or a copy of the present one.
+func (a *Agent) OpenPrivate(filled bool) (*Agent, error) {
+	var populate func(*graph.Graph) error
+	if filled {
+		populate = func(to *graph.Graph) error { return copyGraph(to, a.Graph.Graph, nil) }
+	}
+	g, err := openPrivate(a.Graph.Graph, populate)
+	if err != nil {
+		return nil, err
+	}
+	private := NewAgent(g)
+	private.style.Store(a.style.Load())
+	return private, nil
+}
+
+func openPrivate(beside *graph.Graph, populate func(*graph.Graph) error) (*graph.Graph, error) {
+	return graph.Open(graph.GraphSettings{
+		Name: "private-" + rand.Text(), Dir: filepath.Dir(beside.Path()), AgentID: beside.AgentID(),
+		Strategy: graph.LWW, Transient: true, Populate: populate,
+	})
+}
+
+func copyGraph(to, from *graph.Graph, skippedTypes []string) error {
+	return from.View(func(tx *graph.Tx) error {
+		copies := map[uint64]graph.Node{}
+		for n, err := range tx.Nodes() {
+			var c graph.NodeCopy
+			if err == nil {
+				c, err = n.Copy()
+			}
+			if err == nil {
+				attrs := restored(c.Attrs, slices.Contains(skippedTypes, c.Type))
+				copies[c.ID], err = to.InsertNodeWithID(c.ID, c.Name, c.Type, attrs...)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		for e, err := range tx.Edges() {
+			var c graph.EdgeCopy
+			if err == nil {
+				c, err = e.Copy()
+			}
+			if err == nil {
+				_, err = to.SetEdge(copies[c.From], copies[c.To], c.Type, restored(c.Attrs, false)...)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// restored makes attributes keep their stamps, in place.
+func restored(attrs []graph.Attr, emptyLists bool) []graph.Attr {
+	for i, a := range attrs {
+		value := a.Value()
+		if emptyLists && value.Type() == graph.Float32s {
+			value = graph.ValueOf([]float32{})
+		} else if emptyLists && value.Type() == graph.Bytes {
+			value = graph.ValueOf([]byte{})
+		}
+		attrs[i] = graph.RestoredAttr(a.Name(), value, a.Stamp())
+	}
+	return attrs
+}
