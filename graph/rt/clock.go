@@ -34,7 +34,7 @@ func fromMillis(ms millis) time.Time {
 	if ms == 0 {
 		return time.Time{}
 	}
-	return time.UnixMilli(int64(ms))
+	return time.UnixMilli(int64(min(ms, lastMillis)))
 }
 
 // between saturates for the times that other writers may store.

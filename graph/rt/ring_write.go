@@ -126,7 +126,7 @@ func (t *Tree) reshape(edge graph.Edge, p *Pose) error {
 	var next []graph.Attr
 	var obsolete []string
 	for c := range ringColumns {
-		switch inRing := old.slots > 1 && len(old.rows[c]) == c.width()*old.slots; {
+		switch inRing := (old.slots > 1 || old.times != nil) && len(old.rows[c]) == c.width()*old.slots; {
 		case p.numbers(c) != nil || inRing && slots > 1:
 			next = append(next, newAttr(c, old.gather(c, kept, slots)))
 		case inRing:
