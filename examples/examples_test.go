@@ -78,6 +78,17 @@ func TestViewerSeesTheCamerasImages(t *testing.T) {
 	viewer.awaitLine(t, `^921600 bytes, brightness [1-9]\d*\.00, `)
 }
 
+func TestObstaclesSeesTheWallStandStill(t *testing.T) {
+	settings := graphtest.Settings(t)
+	obstacles := start(t, settings, build(t, "obstacles"))
+	start(t, settings, build(t, "rover"))
+
+	for range 10 {
+		require.True(t, obstacles.lines.Scan())
+		require.Regexp(t, `^"rover_camera" sees 4800 points around \[-?0\.0 5\.0 1\.5\]$`, obstacles.lines.Text())
+	}
+}
+
 func TestEachTaskGoesToOneWorker(t *testing.T) {
 	settings := graphtest.Settings(t)
 	g := graphtest.Attach(t, settings)

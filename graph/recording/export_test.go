@@ -2,8 +2,23 @@ package recording
 
 import (
 	"bytes"
+	"cmp"
 	"io"
+
+	"github.com/shmgraph/shmgraph/graph"
 )
+
+// StartRevoked is Start on a graph that revokes every other view, at its very end.
+func StartRevoked(g *graph.Graph, w io.Writer, options Options) (*Recorder, error) {
+	revoke := false
+	return start(g, func(read func(*graph.Tx) error) error {
+		err := g.View(read)
+		if revoke = !revoke; revoke {
+			return cmp.Or(err, graph.ErrRevoked)
+		}
+		return err
+	}, w, options)
+}
 
 // Stream returns what a file's chunks hold.
 func Stream(file []byte) (stream []byte) {

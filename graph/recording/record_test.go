@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"syscall"
@@ -192,22 +191,17 @@ func TestAStalledDiskHoldsUpNoWriterAndLeavesAGap(t *testing.T) {
 }
 
 func TestARecorderOutlastsRevokedViews(t *testing.T) {
-	settings := graphtest.Settings(t)
-	settings.MaxSize = 16 << 20
-	g := graphtest.Attach(t, settings)
-	image := make([]byte, 1<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(image[:1000])
-	var cameras []graph.Node
-	for id := range uint64(7) {
-		cameras = append(cameras, insert(t, g, id, fmt.Sprint(id), "rgbd", attr("image", image)))
-	}
-	file, _ := record(t, g, recording.Options{}, func() {
-		for n := range 1000 {
-			image[0] = byte(n)
-			require.NoError(t, cameras[n%7].Set(attr("image", image), attr(fmt.Sprint("mark", n/20), true)))
-		}
-	})
-	assert.Equal(t, contents(t, g), replayed(t, file))
+	g := graphtest.Open(t)
+	node, doomed := insert(t, g, 1, "node", "thing"), insert(t, g, 2, "doomed", "thing")
+	var file bytes.Buffer
+	recorder, err := recording.StartRevoked(g, &file, recording.Options{})
+	require.NoError(t, err)
+	link(t, g, node, insert(t, g, 3, "new", "thing"), "has")
+	require.NoError(t, errors.Join(g.DeleteNode(doomed), count.Set(node, 1)))
+	time.Sleep(10 * time.Millisecond)
+	_, err = recorder.Stop()
+	require.NoError(t, err)
+	assert.Equal(t, contents(t, g), replayed(t, file.Bytes()))
 }
 
 type fullDisk struct{}

@@ -29,7 +29,7 @@ const (
 
 // Recorder records a graph in the background.
 type Recorder struct {
-	g       *graph.Graph
+	view    func(func(*graph.Tx) error) error
 	period  time.Duration
 	changes *changes
 	mirror  *mirror
@@ -48,6 +48,10 @@ type Recorder struct {
 // Start writes a snapshot of g to w, and then its changes until Stop, which the caller must call.
 // Whatever part of that reaches w's file can be played, provided that it has the whole snapshot.
 func Start(g *graph.Graph, w io.Writer, options Options) (*Recorder, error) {
+	return start(g, g.View, w, options)
+}
+
+func start(g *graph.Graph, view func(func(*graph.Tx) error) error, w io.Writer, options Options) (*Recorder, error) {
 	if options.Period < 0 {
 		return nil, fmt.Errorf("%w: the period of a recording cannot be %v", graph.ErrInvalid, options.Period)
 	}
@@ -56,7 +60,7 @@ func Start(g *graph.Graph, w io.Writer, options Options) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorder{g: g, period: cmp.Or(options.Period, time.Millisecond), changes: changes, mirror: newMirror(g, filter)}
+	r := &Recorder{view: view, period: cmp.Or(options.Period, time.Millisecond), changes: changes, mirror: newMirror(g, filter)}
 	if r.origin, _, err = r.differ(viewTries); err != nil {
 		return nil, errors.Join(err, changes.watcher.Close())
 	}
@@ -104,16 +108,16 @@ func (r *Recorder) follow(stopping <-chan struct{}) error {
 			return nil // close tells why
 		case <-timer.C:
 		}
-		start := time.Now()
+		began := time.Now()
 		err := r.look(1)
 		if err != nil && !errors.Is(err, graph.ErrRevoked) {
 			return err
 		}
 		r.out.flushIfDue()
-		pause := r.period - time.Since(start)
+		pause := r.period - time.Since(began)
 		if err != nil || r.mirror.walkedAll {
 			// Writers keep old values for as long as a view is open, so long views must be rare.
-			pause = max(r.period, 4*time.Since(start))
+			pause = max(r.period, 4*time.Since(began))
 		}
 		r.mirror.walkedAll = false
 		timer.Reset(pause)
@@ -145,7 +149,7 @@ func (r *Recorder) differ(tries int) (instant int64, lost losses, err error) {
 		return instant, lost, err
 	}
 	for range tries {
-		err = r.g.View(func(tx *graph.Tx) error {
+		err = r.view(func(tx *graph.Tx) error {
 			instant = lww.Now()
 			if err := r.changes.collect(true); err != nil {
 				return err
