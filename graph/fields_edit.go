@@ -199,7 +199,8 @@ func (f *Fields) stage(i int, raw []byte) []byte {
 	case !value.typ.isList():
 		copy(value.raw(), raw)
 	case len(raw) <= maxInline:
-		value.list = append(shm.WordBytes(f.staging.inline[i][:])[:0], raw...)
+		value.list = shm.WordBytes(f.staging.inline[i][:])[:len(raw):len(raw)]
+		copy(value.list, raw)
 	default:
 		if *blob = f.work.txn.Store(raw); *blob == 0 {
 			return nil // the transaction is doomed

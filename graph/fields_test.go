@@ -226,6 +226,10 @@ func TestVersionsEndWithWhatTheyStandFor(t *testing.T) {
 	for i := range 200 {
 		edges = append(edges, join(insert(fmt.Sprint("spoke", i)), hub))
 	}
+	onlyRead := []graph.Version{hub.Version()}
+	join(hub, insert("other"))
+	require.Equal(t, -1, g.FirstChanged(onlyRead), "a transaction has claimed it, but left it as it was")
+	ends(onlyRead, func() error { return errors.Join(cursorInt.Set(hub, 1), cursorInt.Remove(hub)) })
 	ends([]graph.Version{hub.Version(), edges[0].Version()}, func() error { return cursorInt.Set(edges[0], 1) })
 	for _, edge := range edges {
 		ends(hub.AppendEdgesInVersions(nil), func() error { return g.DeleteEdge(edge) })

@@ -5,6 +5,7 @@ package shm
 type Version struct {
 	ref  Ref
 	head head
+	tag  tag // the record's
 }
 
 // VersionOf returns an object's present version, or the zero Version if it is absent or claimed.
@@ -12,11 +13,16 @@ func (s *Segment) VersionOf(ref Ref) Version {
 	if !s.usable() || !s.backed(uint64(ref)+1) {
 		return Version{}
 	}
-	h := head(s.word(uint64(ref)).Load()) // Pair 4
-	if h.state() != headRecord {
+	word := s.word(uint64(ref))
+	h := head(word.Load()) // Pair 4
+	if h.state() != headRecord || !s.backed(h.addr().index()+1) {
 		return Version{}
 	}
-	return Version{ref, h}
+	v := Version{ref, h, s.tagOf(h.addr())}
+	if !(Seen{word, uint64(h)}).Unchanged() {
+		return Version{}
+	}
+	return v
 }
 
 // FirstChanged returns the position of the first version that is no longer current, or -1.
@@ -26,10 +32,21 @@ func (s *Segment) FirstChanged(versions []Version) int {
 		limit = 0
 	}
 	fenceLoads()
-	for i, v := range versions {
-		if v.head == 0 || uint64(v.ref) >= limit || head(wordAt(base, uint64(v.ref)).Load()) != v.head { // Pair 4
+	for i := range versions {
+		v := &versions[i]
+		if v.head == 0 || uint64(v.ref) >= limit {
+			return i
+		}
+		if h := head(wordAt(base, uint64(v.ref)).Load()); h != v.head && !s.isRestored(v, h) { // Pair 4
 			return i
 		}
 	}
 	return -1
+}
+
+// isRestored reports whether a head that has moved leads to the same record as before, as it does after
+// a transaction that has only read it. A record's tag does not recur within serialMask versions.
+func (s *Segment) isRestored(v *Version, h head) bool {
+	return uint32(h) == uint32(v.head) && h.version()-v.head.version() < serialMask/2 &&
+		s.backed(h.addr().index()+1) && s.tagOf(h.addr()) == v.tag
 }

@@ -1,11 +1,15 @@
 package rt_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/rt"
@@ -184,15 +188,56 @@ func afterChanges(b *testing.B, s *scene, edges int) {
 	report(b, time.Duration(elapsed))
 }
 
+// BenchmarkTransformBesideAWriter has another goroutine change the graph flat out.
+func BenchmarkTransformBesideAWriter(b *testing.B) {
+	s := newScene(b)
+	for _, c := range []struct {
+		name   string
+		change func(i int) error
+	}{
+		{"one-edge", func(i int) error { return s.moveJoint(0, somePose(i)) }},
+		{"all-edges", func(i int) error { return s.moveJoint(i, somePose(i)) }},
+		{"transactions", s.moveAllJoints},
+		{"inserts", s.insertAndDelete},
+	} {
+		var done atomic.Bool
+		var writer errgroup.Group
+		writer.Go(func() (err error) {
+			for i := 0; err == nil && !done.Load(); i++ {
+				err = c.change(i)
+			}
+			return err
+		})
+		measure(b, c.name, func(int) error {
+			_, err := s.Transform(s.left, s.right)
+			return err
+		})
+		done.Store(true)
+		require.NoError(b, writer.Wait())
+	}
+}
+
+func (s *scene) moveAllJoints(i int) error {
+	return s.g.Update(func(tx *graph.Tx) (err error) {
+		for _, joint := range s.joints {
+			err = errors.Join(err, s.In(tx).SetPose(joint[0], joint[1], somePose(i)))
+		}
+		return err
+	})
+}
+
+func (s *scene) insertAndDelete(i int) error {
+	n, err := s.Insert(s.left, "cup", "object", somePose(i))
+	if err != nil {
+		return err
+	}
+	return s.g.DeleteNode(n)
+}
+
 func BenchmarkStructure(b *testing.B) {
 	s := newScene(b)
-	measure(b, "insert-and-delete", func(i int) error {
-		n, err := s.Insert(s.left, "cup", "object", somePose(i))
-		if err != nil {
-			return err
-		}
-		return s.g.DeleteNode(n)
-	})
+	measure(b, "insert-and-delete", s.insertAndDelete)
+	measure(b, "8-poses-in-a-transaction", s.moveAllJoints)
 	measure(b, "move", func(i int) error { return s.SetPose(s.joints[i%len(s.joints)][1], s.objects[0], somePose(i)) })
 	measure(b, "read-a-pose", func(int) error {
 		_, _, err := s.Pose(s.left, rt.Query{})

@@ -59,8 +59,11 @@ func number(n, parent graph.Node, level int32) (wrote bool, err error) {
 	return ensure(n, levelKey, level)
 }
 
-// isNumbered reports whether a child's attributes agree with its parent's.
-func isNumbered(parent, child graph.Node) bool {
+// isNumbered reports whether a child's attributes agree with its parent's, or need not.
+func (t *Tree) isNumbered(parent, child graph.Node) bool {
+	if t.edgeType != EdgeType {
+		return true
+	}
 	id, idErr := parentKey.Get(child)
 	level, levelErr := levelKey.Get(child)
 	above, aboveErr := levelKey.Get(parent)

@@ -3,6 +3,7 @@ package rt_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,7 +62,7 @@ func TestEveryFormOfARotationIsTheSameRotation(t *testing.T) {
 func TestACloudMovesLikeItsPoints(t *testing.T) {
 	m, points := somePose(300).Matrix(), []float32{1, 2, 3, -4, 5, 6}
 	first, second := m.Point(rt.Vector{1, 2, 3}), m.Point(rt.Vector{-4, 5, 6})
-	want := append(first[:], second[:]...)
+	want := slices.Concat(first[:], second[:])
 
 	appended, err := m.AppendCloud([]float32{9}, points)
 	require.NoError(t, err)

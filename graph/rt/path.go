@@ -108,15 +108,20 @@ func (p *path) compute(t *Tree, tx *graph.Tx, e *ends, q request) error {
 	return err
 }
 
-// maxRounds is how often a path is read in place before it is read in a view, which writers cannot disturb.
-const maxRounds = 8
+// These are how often a path's poses and its edges are read in place before it is read in a view, which writers
+// cannot disturb. Each limit costs about as much as that view.
+const (
+	maxRounds   = 8
+	maxRetraces = 2
+)
 
 // refresh answers a request outside a transaction, and reads only what has changed. It reports false if writers
 // keep getting in between, and for any failure, since what is read in place does not prove one.
 func (p *path) refresh(t *Tree, e *ends, q request) bool {
+	retraces := 0
 	for range maxRounds {
 		if len(p.versions) == 0 || t.g.FirstChanged(p.versions[len(p.hops):]) >= 0 {
-			if !p.retrace(t, e) {
+			if retraces++; retraces > maxRetraces || !p.retrace(t, e) {
 				return false
 			}
 		}

@@ -66,10 +66,15 @@ func (t *Tree) Reparent(parent, child graph.Node) error {
 
 // place is SetPose in a transaction.
 func (t *Tree) place(tx *graph.Tx, parent, child graph.Node, pose *Pose) error {
+	if edge, only := t.onlyEdge(parent, child); only && t.isNumbered(parent, child) {
+		if err := t.writePose(edge, pose); err != errReshape { //nolint:errorlint // never wrapped
+			return err
+		}
+	}
 	var above lineage
 	err := t.climb(&above, parent, nil)
 	if err == nil || errors.Is(err, ErrCycle) || errors.Is(err, ErrTwoParents) {
-		if slices.ContainsFunc(above.nodes, func(n graph.Node) bool { return n == child }) {
+		if slices.Contains(above.nodes, child) {
 			return fmt.Errorf("%w: %s cannot go under %s, which is itself or below it", ErrCycle, label(child), label(parent))
 		}
 	}
@@ -140,15 +145,23 @@ func (t *Tree) settledEdge(parent, child graph.Node) (edge graph.Edge, settled b
 func (t *Tree) trace(l *link, parent, child graph.Node, changed int) bool {
 	if changed == 0 || changed != len(l.versions)-1 {
 		l.versions = append(child.AppendEdgesInVersions(l.versions[:0]), graph.Version{})
-		var buffer [2]step
-		steps, err := t.parentsOf(child, buffer[:0])
-		if err != nil || len(steps) != 1 || steps[0].parent != parent {
+		var only bool
+		if l.edge, only = t.onlyEdge(parent, child); !only {
 			return false
 		}
-		l.edge = steps[0].edge
 	}
 	l.versions[len(l.versions)-1] = child.Version()
-	return t.edgeType != EdgeType || isNumbered(parent, child)
+	return t.isNumbered(parent, child)
+}
+
+// onlyEdge returns a child's edge if it has just one, and that is from this parent.
+func (t *Tree) onlyEdge(parent, child graph.Node) (graph.Edge, bool) {
+	var buffer [2]step
+	steps, err := t.parentsOf(child, buffer[:0])
+	if err != nil || len(steps) != 1 || steps[0].parent != parent || parent == child {
+		return graph.Edge{}, false
+	}
+	return steps[0].edge, true
 }
 
 // Amend gives a velocity or covariances to one of the poses that a child already has under a parent: the one

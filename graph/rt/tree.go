@@ -170,6 +170,16 @@ func (t *Tree) readEdge(edge graph.Edge, r *ring, extras columnSet, use func() e
 
 // readChild is readEdge for the edge from a frame's parent, with all its columns.
 func (t *Tree) readChild(child graph.Node, r *ring, use func() error) error {
+	if t.tx == nil {
+		// If the child has no other edge before and after, it had none when this one was read.
+		var buffer [4]graph.Version
+		var steps [1]step
+		versions := child.AppendEdgesInVersions(buffer[:0])
+		up, err := t.parentsOf(t.g.Node(child), steps[:0])
+		if err == nil && len(up) == 1 && t.readEdge(up[0].edge, r, extraColumns, use) == nil && t.g.FirstChanged(versions) < 0 {
+			return nil
+		}
+	}
 	return t.view(func(tx *graph.Tx) error {
 		up, err := t.parentStep(tx.Node(child))
 		if err != nil {
