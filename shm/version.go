@@ -29,24 +29,31 @@ func (s *Segment) VersionOf(ref Ref) Version {
 func (s *Segment) FirstChanged(versions []Version) int {
 	base, limit := s.base, s.limit.Load()
 	if !s.usable() {
-		limit = 0
+		limit = 1 // no Ref is 0
 	}
 	fenceLoads()
-	for i := range versions {
-		v := &versions[i]
-		if v.head == 0 || uint64(v.ref) >= limit {
-			return i
+	for i := 0; ; i++ {
+		// This loop has no call in it, so that it keeps to registers.
+		for i < len(versions) && uint64(versions[i].ref)-1 < limit-1 &&
+			head(wordAt(base, uint64(versions[i].ref)).Load()) == versions[i].head { // Pair 4
+			i++
 		}
-		if h := head(wordAt(base, uint64(v.ref)).Load()); h != v.head && !s.isRestored(v, h) { // Pair 4
+		if i == len(versions) {
+			return -1
+		}
+		if !s.isRestored(&versions[i]) {
 			return i
 		}
 	}
-	return -1
 }
 
 // isRestored reports whether a head that has moved leads to the same record as before, as it does after
 // a transaction that has only read it. A record's tag does not recur within serialMask versions.
-func (s *Segment) isRestored(v *Version, h head) bool {
+func (s *Segment) isRestored(v *Version) bool {
+	if v.ref == 0 || !s.usable() || !s.backed(uint64(v.ref)+1) {
+		return false
+	}
+	h := head(s.word(uint64(v.ref)).Load()) // Pair 4
 	return uint32(h) == uint32(v.head) && h.version()-v.head.version() < serialMask/2 &&
 		s.backed(h.addr().index()+1) && s.tagOf(h.addr()) == v.tag
 }

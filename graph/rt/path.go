@@ -26,11 +26,10 @@ type path struct {
 
 // hop is one edge's part in a transform.
 type hop struct {
-	edge    graph.Edge
-	timed   bool // the matrix depends on the request
-	request request
-	matrix  Matrix
-	fit     Fit
+	edge   graph.Edge
+	timed  bool // the matrix depends on the request
+	matrix Matrix
+	fit    Fit
 }
 
 // find climbs from both frames to their common ancestor. With versions, it adds what that depends on.
@@ -67,7 +66,6 @@ func (h *hop) read(t *Tree, q request) error {
 		extras = twistColumns
 	}
 	var r ring
-	h.request = q
 	return t.readEdge(h.edge, &r, extras, func() error {
 		h.timed = r.times != nil
 		return r.matrix(r.choose(q, &h.fit), &h.fit, &h.matrix)
@@ -118,43 +116,55 @@ const (
 // refresh answers a request outside a transaction, and reads only what has changed. It reports false if writers
 // keep getting in between, and for any failure, since what is read in place does not prove one.
 func (p *path) refresh(t *Tree, e *ends, q request) bool {
-	retraces := 0
-	for range maxRounds {
-		if len(p.versions) == 0 || t.g.FirstChanged(p.versions[len(p.hops):]) >= 0 {
+	stale := 0
+	if p.answered && p.request == q {
+		if stale = t.g.FirstChanged(p.versions); stale < 0 {
+			return true
+		}
+	} else {
+		// Any pose with a time is another for this request.
+		for i := 0; i < len(p.hops) && len(p.versions) != 0; i++ {
+			if p.hops[i].timed {
+				p.versions[i] = graph.Version{}
+			}
+		}
+		stale = p.nextStale(t, 0)
+	}
+	p.answered = false
+	for round, retraces := 0, 0; round < maxRounds; round++ {
+		if len(p.versions) == 0 || stale >= len(p.hops) {
 			if retraces++; retraces > maxRetraces || !p.retrace(t, e) {
 				return false
 			}
+			stale = p.nextStale(t, 0)
 		}
-		last := -1
-		for i := p.nextStale(t, 0, q); i >= 0; i = p.nextStale(t, i+1, q) {
-			p.versions[i], p.answered, last = p.hops[i].edge.Version(), false, i
-			if p.hops[i].read(t, q) != nil {
-				p.versions = p.versions[:0]
-				return false
+		last := 0
+		for stale >= 0 && stale < len(p.hops) {
+			last, p.versions[stale] = stale, p.hops[stale].edge.Version()
+			if p.hops[last].read(t, q) == nil {
+				stale = p.nextStale(t, last+1)
+			} else {
+				p.versions[last], stale = graph.Version{}, len(p.hops) // the edge may have gone
 			}
 		}
-		// The last read was of one instant by itself. All else was read before it, and must have held until after.
-		if t.g.FirstChanged(p.versions[:max(last, 0)]) < 0 && t.g.FirstChanged(p.versions[last+1:]) < 0 {
-			p.compose(q)
-			return true
+		// The last read was of one instant by itself, and all else must have held until after it. What follows it
+		// in the list has just been checked.
+		if stale < 0 {
+			if stale = t.g.FirstChanged(p.versions[:last]); stale < 0 {
+				p.compose(q)
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// nextStale returns the first hop from this one on that must be read again, or -1.
-func (p *path) nextStale(t *Tree, from int, q request) int {
-	end, changed := len(p.hops), t.g.FirstChanged(p.versions[from:len(p.hops)])
-	if changed >= 0 {
-		changed += from
-		end = changed
+// nextStale returns the position of the first version from this one on that has ended, or -1.
+func (p *path) nextStale(t *Tree, from int) int {
+	if i := t.g.FirstChanged(p.versions[from:]); i >= 0 {
+		return from + i
 	}
-	for i := from; i < end; i++ {
-		if h := &p.hops[i]; h.timed && h.request != q {
-			return i
-		}
-	}
-	return changed
+	return -1
 }
 
 // retrace finds the edges outside a transaction.

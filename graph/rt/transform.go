@@ -71,12 +71,11 @@ func (t *Tree) transform(e *ends, hash uint64, q request, m *Matrix, fit *Fit) e
 		entry.key = ends{e.dest, e.orig, strings.Clone(e.destName), strings.Clone(e.origName), e.named}
 		p.versions, p.answered = p.versions[:0], false
 	}
-	if p.answered && p.request == q && t.g.FirstChanged(p.versions) < 0 || p.refresh(t, &entry.key, q) {
+	if p.refresh(t, &entry.key, q) {
 		*m, *fit = p.matrix, p.fit
 		held.Unlock()
 		return nil
 	}
-	p.answered = false
 	held.Unlock()
 	return t.transformInView(e, q, m, fit)
 }
