@@ -238,3 +238,39 @@ func TestVersionsEndWithWhatTheyStandFor(t *testing.T) {
 	assert.Zero(t, g.FirstChanged(make([]graph.Version, 1)))
 	ends([]graph.Version{hub.Version()}, g.Close)
 }
+
+// A commit changes what a claimed object shows without a trace that a version could check.
+func TestAVersionTakenUnderAClaimHasEnded(t *testing.T) {
+	g := graphtest.Open(t)
+	node, err := g.InsertNode("n", "thing", cursorInt.Is(0))
+	require.NoError(t, err)
+	var ended []bool
+	require.NoError(t, g.Update(func(tx *graph.Tx) error {
+		cursor, err := cursorInt.Get(tx.Node(node))
+		// Only a retry claims as it reads.
+		if ended = append(ended, g.FirstChanged([]graph.Version{node.Version()}) == 0); len(ended) == 1 {
+			require.NoError(t, cursorInt.Set(node, 1))
+		}
+		return errors.Join(err, cursorInt.Set(tx.Node(node), cursor+1))
+	}))
+	assert.Equal(t, []bool{false, true}, ended[:2])
+}
+
+func TestAnEditsRefusalCountsOnlyIfItsLargeValuesWereWhole(t *testing.T) {
+	settings := graphtest.Settings(t)
+	g, other := graphtest.Attach(t, settings), graphtest.Attach(t, settings)
+	node, err := g.InsertNode("n", "thing", tallyList.Is(make([]uint64, 100)))
+	require.NoError(t, err)
+	same, err := other.NodeByName("n")
+	require.NoError(t, err)
+	selection, err := g.Select(tallyList.Name())
+	require.NoError(t, err)
+	var f graph.Fields
+	require.NoError(t, f.Read(selection, node, func() error { return nil }))
+	require.NoError(t, f.Edit(selection, node, func() error {
+		if len(f.Uint64s(0)) == 100 {
+			return errors.Join(tallyList.Set(same, make([]uint64, 101)), errors.New("decided on a value that has been freed"))
+		}
+		return nil
+	}))
+}

@@ -176,7 +176,11 @@ func (a *app) checkTree(tree *rt.Tree, repair bool) (err error) {
 	if err != nil {
 		return err
 	}
-	repaired = slices.DeleteFunc(repaired, func(problem string) bool { return slices.Contains(left, problem) })
+	sorted := slices.Sorted(slices.Values(left))
+	repaired = slices.DeleteFunc(repaired, func(problem string) bool {
+		_, remains := slices.BinarySearch(sorted, problem)
+		return remains
+	})
 	err = a.print(map[string][]string{"problems": append([]string{}, left...), "repaired": append([]string{}, repaired...)}, func() {
 		for _, problem := range repaired {
 			a.line("repaired: %s", text.Escape(problem))
