@@ -1,0 +1,7 @@
+#include "genericworker.h"
+
+GenericWorker::GenericWorker() {
+    setupUi(this);
+    show();
+    connect(&timer, SIGNAL(timeout()), this, SLOT(compute()));
+}
