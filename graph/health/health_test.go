@@ -3,6 +3,7 @@ package health_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -87,7 +88,7 @@ func TestAnAgentInheritsNoWritesWithItsID(t *testing.T) {
 
 var child = proctest.Register("child", childRole)
 
-// childRole publishes its node and holds 64 MiB. It answers each line: "spin" after a while of work, and any other
+// childRole publishes its node and holds 64 MiB. It answers each line, after obeying it if it is an order,
 // with whether it can see the process of the agent that has that name.
 func childRole(args []string) error {
 	g, err := graph.Open(graph.GraphSettings{Name: "test", Dir: args[0], AgentName: args[1]})
@@ -101,8 +102,14 @@ func childRole(args []string) error {
 	defer runtime.KeepAlive(ballast)
 	proctest.Say("ready")
 	for line, ok := proctest.Hear(); ok; line, ok = proctest.Hear() {
-		if line == "spin" {
+		switch line {
+		case "spin":
 			spin(100 * time.Millisecond)
+		case "become nobody":
+			if err := syscall.Setuid(65534); err != nil {
+				proctest.Say("this needs privileges:", err)
+				continue
+			}
 		}
 		agents, err := health.NewMonitor(g).Sample()
 		if err != nil {
@@ -189,6 +196,25 @@ func TestProcessesAreToldApartAcrossPIDNamespaces(t *testing.T) {
 		contained["one"].Send(name)
 		assert.Equal(t, strconv.FormatBool(seen), contained["one"].Read(), name)
 	}
+}
+
+func TestAnotherUsersProcessIsSeenFromTheHostAlone(t *testing.T) {
+	settings := graphtest.Settings(t)
+	if filepath.Dir(settings.Dir) != "/dev/shm" {
+		t.Skip("another user cannot reach the graph's directory")
+	}
+	attachAs(t, settings, "privileged", 0)
+	require.NoError(t, os.Chmod(settings.Dir, 0o755))
+	p := proctest.Start(t, child, settings.Dir, "observer")
+	p.Read()
+	p.Send("become nobody")
+	if answer := p.Read(); answer != "false" {
+		t.Skip(answer)
+	}
+	namespace, err := os.Readlink("/proc/self/ns/pid")
+	require.NoError(t, err)
+	p.Send("privileged")
+	assert.Equal(t, strconv.FormatBool(namespace == "pid:[4026531836]"), p.Read())
 }
 
 func value(t *testing.T, node graph.Node, name string) any {

@@ -44,12 +44,7 @@ func (c *chunkWriter) drainTo(w io.Writer) error {
 	}
 	out, number := endian.AppendUint32([]byte(magic), version), uint32(0)
 	for content := range c.queue {
-		start := len(out)
-		out = append(encoder.EncodeAll(content, append(out, make([]byte, chunkHeadSize)...)), chunkEnd)
-		head, frame := out[start:], out[start+chunkHeadSize:]
-		endian.PutUint32(head, uint32(len(frame)))
-		endian.PutUint32(head[4:], crc32.Checksum(frame, castagnoli))
-		endian.PutUint32(head[8:], headSum(number, head))
+		out = appendChunk(out, encoder, number, content)
 		n, err := w.Write(out)
 		if c.bytes += int64(n); err != nil {
 			return err
@@ -61,6 +56,16 @@ func (c *chunkWriter) drainTo(w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+func appendChunk(out []byte, encoder *zstd.Encoder, number uint32, content []byte) []byte {
+	start := len(out)
+	out = append(encoder.EncodeAll(content, append(out, make([]byte, chunkHeadSize)...)), chunkEnd)
+	head, frame := out[start:], out[start+chunkHeadSize:]
+	endian.PutUint32(head, uint32(len(frame)))
+	endian.PutUint32(head[4:], crc32.Checksum(frame, castagnoli))
+	endian.PutUint32(head[8:], headSum(number, head))
+	return out
 }
 
 func (c *chunkWriter) entry(tag byte, time int64, data []byte) {

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/shmgraph/shmgraph/graph"
 )
@@ -29,12 +32,13 @@ func Stream(file []byte) (stream []byte) {
 	return stream
 }
 
-// WriteStream undoes Stream, with chunks of so many bytes.
-func WriteStream(w io.Writer, stream []byte, chunk int) {
-	chunks := newChunkWriter(w)
-	for ; len(stream) != 0; stream = stream[min(chunk, len(stream)):] {
-		chunks.write(stream[:min(chunk, len(stream))])
-		chunks.flush()
+var sharedEncoder, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+
+// FileOf undoes Stream, with chunks of so many bytes.
+func FileOf(stream []byte, chunk int) []byte {
+	file, number := endian.AppendUint32([]byte(magic), version), uint32(0)
+	for content := range slices.Chunk(stream, chunk) {
+		file, number = appendChunk(file, sharedEncoder, number, content), number+1
 	}
-	_, _ = chunks.close()
+	return file
 }

@@ -3,8 +3,10 @@ package recording_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
+	"hash/crc32"
 	"os"
 	"slices"
 	"testing"
@@ -124,10 +126,9 @@ func play(file []byte, g *graph.Graph) (*recording.Player, error) {
 }
 
 func TestACutFilePlaysUpToTheCut(t *testing.T) {
-	var rechunked bytes.Buffer // so that entries span chunks
-	recording.WriteStream(&rechunked, recording.Stream(fixture(t)), 100)
+	rechunked := recording.FileOf(recording.Stream(fixture(t)), 100) // so that entries span chunks
 	g := graphtest.Open(t)
-	for _, file := range [][]byte{fixture(t), rechunked.Bytes()} {
+	for _, file := range [][]byte{fixture(t), rechunked} {
 		reached := -1
 		for size := range len(file) {
 			for _, zeros := range []int{0, 4096} {
@@ -174,15 +175,26 @@ func TestDamageIsNamedAndNeverPlayed(t *testing.T) {
 	assert.ErrorIs(t, err, recording.ErrNotRecording)
 }
 
-// FuzzPlay takes its input both as a file and as the stream inside one, which gets it past the chunks' checksums.
+// resealed makes the checksums right in whatever looks like a changeset.
+func resealed(stream []byte) []byte {
+	stream = slices.Clone(stream)
+	for _, rest := range bytes.Split(stream, []byte("SGCS\x01"))[1:] {
+		for len(rest) >= 8 && int(binary.LittleEndian.Uint32(rest)) <= len(rest)-8 {
+			end := 8 + binary.LittleEndian.Uint32(rest)
+			binary.LittleEndian.PutUint32(rest[4:], crc32.Checksum(rest[8:end], crc32.MakeTable(crc32.Castagnoli)))
+			rest = rest[end:]
+		}
+	}
+	return stream
+}
+
+// FuzzPlay takes its input both as a file and as the stream inside one, which gets it past the checksums.
 func FuzzPlay(f *testing.F) {
 	f.Add(fixture(f))
 	f.Add(recording.Stream(fixture(f)))
 	g := graphtest.Open(f)
 	f.Fuzz(func(t *testing.T, input []byte) {
-		var wrapped bytes.Buffer
-		recording.WriteStream(&wrapped, input, len(input))
-		for _, file := range [][]byte{input, wrapped.Bytes()} {
+		for _, file := range [][]byte{input, recording.FileOf(resealed(input), 1<<20)} {
 			if player, err := play(file, g); err == nil {
 				inspected, err := recording.Inspect(bytes.NewReader(file))
 				require.NoError(t, err)
