@@ -87,8 +87,8 @@ func sample() (changeset.Header, []changeset.Row) {
 	vector, deps := mvreg.VersionVector{dot}, []changeset.Name{4, 9}
 	header := changeset.Header{
 		Strategy: 2, From: changeset.Site{ID: 7, Host: "robot"}, Sites: []changeset.Site{{ID: 8, Host: "gpu"}}, Large: [][32]byte{{1}},
-		Trail: changeset.Trail{Cursor: 5, For: 8, Since: 2, Lane: 1, Serial: 4, Previous: 3,
-			Reached: changeset.Reached{Epoch: 6, Serials: [2]uint64{1, 2}, Seen: vector}},
+		Trail: changeset.Trail{Cursor: 5, For: 8, Lane: 1, Serial: 4, Previous: 3,
+			Reached: changeset.Reached{Serials: [2]uint64{1, 2}, Seen: vector}},
 	}
 	return header, []changeset.Row{
 		{Kind: changeset.NodeRow, Key: []byte("base"), Siblings: changeset.Siblings{{Dot: dot, Vector: vector, Life: 1, Shown: []changeset.Entry{

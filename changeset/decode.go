@@ -38,6 +38,8 @@ func (a *arena[T]) take(n int) []T {
 	return a.buffer[start : start+n : start+n]
 }
 
+func (a *arena[T]) clone(items []T) []T { return append(a.take(len(items))[:0], items...) }
+
 func (a *arena[T]) reset() { a.buffer = a.buffer[:0] }
 
 // Reset takes back the memory of the rows decoded so far.
@@ -47,6 +49,17 @@ func (d *Decoder) Reset() {
 	d.dots.reset()
 	d.deps.reset()
 }
+
+// Clone copies a list of records, which go on sharing their insides, into the Decoder's memory.
+func (d *Decoder) Clone(s Siblings) Siblings { return d.records.clone(s) }
+
+// CloneRecord is Record.Clone in the Decoder's memory.
+func (d *Decoder) CloneRecord(r *Record) Record {
+	return Record{Dot: r.Dot, Life: r.Life, Vector: d.dots.clone(r.Vector), Shown: d.entries.clone(r.Shown), Kept: d.entries.clone(r.Kept)}
+}
+
+// Entries returns room for so many entries in the Decoder's memory.
+func (d *Decoder) Entries(n int) []Entry { return d.entries.take(n)[:0] }
 
 // The fewest bytes that each can take.
 const (
@@ -125,7 +138,7 @@ func (d *Decoder) stamp() lww.Stamp {
 
 func (d *Decoder) name() Name {
 	if d.names == nil {
-		return Name(d.in.UpTo(math.MaxUint32))
+		return Name(d.in.UpTo(MaxName))
 	}
 	return d.names[d.in.UpTo(len(d.names)-1)]
 }

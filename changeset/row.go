@@ -13,6 +13,9 @@ import (
 // Name is the number of an attribute's name. Writer and Reader translate between their callers' numberings.
 type Name uint32
 
+// MaxName is the highest Name in a stored row.
+const MaxName = 1<<20 - 1
+
 // Self is the Name of the entry that stands for the node or edge itself. See Identity.
 const Self Name = 0
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shmgraph/shmgraph/changeset"
 	"github.com/shmgraph/shmgraph/shm"
 )
 
@@ -69,10 +70,15 @@ type checker struct {
 	pages        int             // in trees, less those among all objects
 	keys         [indexCount]int // likewise
 	symbols      symbol
+	sums         head // of the rows
+	decoder      changeset.Decoder
 }
 
 func (c *checker) checkGraph() {
 	for ix := range indexCount {
+		if ix >= rowsByKey && !c.g.hasLedger() {
+			break
+		}
 		root, _ := c.glance(c.g.roots[ix])
 		level := 0
 		if len(root) != 0 {
@@ -86,6 +92,7 @@ func (c *checker) checkGraph() {
 			c.checkObject(ref, r)
 		}
 	})
+	c.checkHead()
 	if c.pages != 0 {
 		c.Report("%d index pages are in no index", -c.pages)
 	}
@@ -140,7 +147,7 @@ func (c *checker) checkObject(ref shm.Ref, r record) {
 		p = parts{} // which belongs in no index
 	}
 	all, n := listings(p)
-	if n == 0 {
+	if n == 0 && ref != c.g.roots[headRoot] {
 		c.Report("object %d is malformed", ref)
 		return
 	}
@@ -162,6 +169,8 @@ func (c *checker) checkRecord(ref shm.Ref, p parts) error {
 		}
 		return c.checkUnique(ref, wantName(symbolsByName, kindSymbol, string(p.name())),
 			wanted{listing: listing{symbolsByID, uint32(p.identity())}, kind: kindSymbol, identity: p.identity()})
+	case kindRow:
+		return c.checkRow(ref)
 	case kindNode:
 		c.nodes++
 		return errors.Join(c.checkAttrs(p), c.checkUnique(ref, wantName(nodesByName, kindNode, string(p.name())), wantID(p.identity())))
@@ -206,7 +215,7 @@ func (c *checker) checkAttrs(p parts) error {
 		}
 		end, last, hasBlobs = end+f.valueWords(), f.symbol(), hasBlobs || f.isBlob()
 	}
-	if end != len(p.words) || hasBlobs != (p.shape&flagBlobs != 0) {
+	if end != p.notesStart() || !p.hasSoundNotes() || hasBlobs != (p.shape&flagBlobs != 0) {
 		return errors.New("its attributes do not match its shape")
 	}
 	return nil

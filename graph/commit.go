@@ -49,7 +49,8 @@ func sameAttr(a parts, i int, b parts, j int) bool {
 func (w *work) Rebase(e *shm.Entry, current []uint64) bool {
 	base, okBase := record(e.Base).parse()
 	now, okNow := record(current).parse()
-	if !okBase || !okNow || base.kind() > kindEdge || now.kind() != base.kind() || now.owner() != base.owner() {
+	if !okBase || !okNow || w.strict || base.kind() > kindEdge || now.kind() != base.kind() || now.owner() != base.owner() ||
+		now.identity() != base.identity() {
 		return false
 	}
 	if !pairAttrs(base, now, func(sym symbol, i, j int) bool { return e.Reads&sym.bit() == 0 || sameAttr(base, i, now, j) }) {
@@ -103,7 +104,12 @@ func livingKind(r record) kind {
 
 // Seal stamps what the transaction has written, and describes it for watchers.
 func (w *work) Seal() (int64, []uint64) {
+	if w.seg.Flags() != w.flags { // the ledger has begun meanwhile, and may have a row for what this deletes
+		w.txn.Retry()
+		return 0, nil
+	}
 	w.touched, w.message = w.touched[:0], w.message[:0]
+	w.describeRows()
 	structural := false
 	for _, e := range w.txn.Entries() {
 		switch before, after := livingKind(e.Base), livingKind(e.Words); {
@@ -137,8 +143,12 @@ func (w *work) Seal() (int64, []uint64) {
 	if structural {
 		w.seg.RaiseCounter(lastStructureTime, uint64(stamp.Time))
 	}
+	w.stampMarks(stamp)
+	noting := (w.g.mv || w.flags != 0) && !w.verbatim
 	for _, t := range w.touched {
-		w.txn.ShowProgress()
+		if w.txn.ShowProgress(); noting && t.event != Deleted {
+			w.takeNotes(t.entry, stamp)
+		}
 		slots := living(t.entry.Words).slots()
 		for at := 1; at < len(slots); at += 2 {
 			if (slot{time: slots[at]}).pending() {
@@ -146,7 +156,9 @@ func (w *work) Seal() (int64, []uint64) {
 			}
 		}
 	}
-	clear(w.touched)
+	if clear(w.touched); w.renumbered {
+		w.message = append(w.message, make(message, shm.MaxMessageWords+1)...) // too long, so that all list again
+	}
 	return stamp.Time, w.message
 }
 

@@ -45,6 +45,15 @@ var (
 	ErrDamaged = shm.ErrDamaged
 	// ErrUnlinked is returned by every call once the segment's file has been removed or replaced.
 	ErrUnlinked = shm.ErrUnlinked
+	// ErrStrategy is returned by Open and Apply when the graph has another strategy than the settings or changeset.
+	ErrStrategy = errors.New("wrong strategy")
+	// ErrOtherClock is returned when an LWW graph is given changes from another host or another boot.
+	ErrOtherClock = errors.New("the stamps are from another clock")
+	// ErrSiteChanged is returned by a Cursor, and by Apply for its changesets, once the site at that end has a new id.
+	// Make another cursor.
+	ErrSiteChanged = errors.New("the site has a new id")
+	// ErrNotOwner is returned by a write to an attribute that another host owns.
+	ErrNotOwner = errors.New("another host owns the attribute")
 )
 
 var (

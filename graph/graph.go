@@ -16,7 +16,9 @@ type Graph struct {
 	scope
 	seg      *shm.Segment
 	name     string
+	host     string // that the graph takes if it turns out to have been moved
 	agentID  uint32
+	mv       bool // the strategy is MVRegister
 	roots    [shm.Roots]shm.Ref
 	direct   work // stands where a transaction would, for calls outside any
 	symbols  symbolTable
@@ -26,8 +28,31 @@ type Graph struct {
 	ownsNodes atomic.Bool
 	reapedAt  atomic.Uint64 // Members when the nodes of departed agents were last deleted
 
+	rules    atomic.Pointer[ruleSet]
+	exchange exchange
+
 	mu       sync.Mutex
-	watchers map[*Watcher]struct{} // nil once closed
+	sleepers map[sleeper]struct{} // nil once closed
+}
+
+// sleeper is what Close has to wake and end.
+type sleeper interface{ shut() }
+
+func (g *Graph) addSleeper(s sleeper) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.sleepers == nil {
+		return ErrClosed
+	}
+	g.sleepers[s] = struct{}{}
+	return nil
+}
+
+func (g *Graph) endSleeper(s sleeper) {
+	g.mu.Lock()
+	delete(g.sleepers, s)
+	g.mu.Unlock()
+	s.shut()
 }
 
 // The segment's counters.
@@ -45,7 +70,7 @@ func Open(settings GraphSettings) (*Graph, error) {
 	var g *Graph
 	var refusal error
 	options.Populate = func(seg *shm.Segment) error {
-		if g = newGraph(seg, settings.name()); settings.Populate == nil {
+		if g = newGraph(seg, settings.name(), settings.host()); settings.Populate == nil {
 			return nil
 		}
 		refusal = settings.Populate(g)
@@ -56,16 +81,17 @@ func Open(settings GraphSettings) (*Graph, error) {
 		return nil, cmp.Or(refusal, err)
 	}
 	if g == nil || g.seg != seg {
-		g = newGraph(seg, settings.name())
+		g = newGraph(seg, settings.name(), settings.host())
 	}
-	if err := g.start(); err != nil {
+	if err := g.start(settings); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", seg.Path(), err), seg.Close())
 	}
 	return g, nil
 }
 
-func newGraph(seg *shm.Segment, name string) *Graph {
-	g := &Graph{seg: seg, name: name, agentID: seg.Self().ID(), roots: seg.Roots(), watchers: map[*Watcher]struct{}{}}
+func newGraph(seg *shm.Segment, name, host string) *Graph {
+	g := &Graph{seg: seg, name: name, host: host, agentID: seg.Self().ID(), roots: seg.Roots(), sleepers: map[sleeper]struct{}{}}
+	g.mv = g.Strategy() == MVRegister
 	g.symbols.init()
 	g.direct.g, g.direct.seg = g, seg
 	g.g = g
@@ -73,13 +99,24 @@ func newGraph(seg *shm.Segment, name string) *Graph {
 	return g
 }
 
-func (g *Graph) start() error {
-	if g.Strategy() != LWW {
+func (g *Graph) start(settings GraphSettings) error {
+	if g.Strategy() != LWW && !g.mv {
 		return fmt.Errorf("%w: it uses %v, which this build does not know", ErrRefused, g.Strategy())
+	}
+	if settings.Strategy != 0 && settings.Strategy != g.Strategy() {
+		return fmt.Errorf("%w: the graph uses %v, not %v; save it and restore it into a new one to convert it",
+			ErrStrategy, g.Strategy(), settings.Strategy)
 	}
 	if g.seg.FromEarlierBoot() {
 		if err := g.adoptEarlierBoot(); err != nil {
 			return err
+		}
+	}
+	if settings.Host != "" && g.hasLedger() {
+		if site, err := g.Site(); err != nil {
+			return err
+		} else if site.Host != settings.Host {
+			return fmt.Errorf("%w: the graph calls this host %s, not %s", ErrInvalid, quote(site.Host), quote(settings.Host))
 		}
 	}
 	// An agent that restarts must find the names of its owned nodes free.
@@ -91,16 +128,16 @@ func (g *Graph) start() error {
 	return nil
 }
 
-// Close deletes the nodes that the agent owns, closes its watchers and detaches it. The graph stays, unless it
-// is transient and this was its last agent. Pinned values, loans and running callbacks keep the agent attached
-// until they end, so that their memory stays valid.
+// Close deletes the nodes that the agent owns, closes its watchers and cursors, and detaches it. The graph stays,
+// unless it is transient and this was its last agent. Pinned values, loans and running callbacks keep the agent
+// attached until they end, so that their memory stays valid.
 func (g *Graph) Close() error {
 	g.mu.Lock()
-	watchers := g.watchers
-	g.watchers = nil
+	sleepers := g.sleepers
+	g.sleepers = nil
 	g.mu.Unlock()
-	for w := range watchers {
-		w.shut()
+	for s := range sleepers {
+		s.shut()
 	}
 	if g.ownsNodes.Swap(false) {
 		_ = g.deleteOwnedBy(g.seg.Self()) // if this fails, the agents that remain do it
@@ -160,7 +197,7 @@ func (g *Graph) Stat() (Stats, error) {
 	}
 	stats := Stats{
 		Agents: len(agents), FileBytes: g.seg.FileBytes(), UsedBytes: g.seg.UsedBytes(), MaxBytes: g.seg.MaxBytes(),
-		FormatVersion: shm.FormatVersion, Transient: g.seg.Transient(),
+		FormatVersion: g.seg.Version(), Transient: g.seg.Transient(),
 	}
 	err = g.viewUntilDone(func(s *scope) error {
 		stats.Nodes, stats.Edges = 0, 0

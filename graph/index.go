@@ -27,10 +27,19 @@ const (
 	dyingNodes                 // 0
 	symbolsByName              // a hash of the name
 	symbolsByID                // the symbol
+	rowsByKey                  // a hash of the row's key
+	rowsByName                 // a hash of the name of each end of a waiting edge, or of the node of a version
+	tombstones                 // the number of the burial
+	conflicted                 // 0
 	indexCount
 )
 
-func (ix index) isHashed() bool { return ix == nodesByName || ix == edgesByKey || ix == symbolsByName }
+// headRoot is the root that names the ledger's head. Format version 1 has neither it nor the indexes of rows.
+const headRoot = indexCount
+
+func (ix index) isHashed() bool {
+	return ix == nodesByName || ix == edgesByKey || ix == symbolsByName || ix == rowsByKey || ix == rowsByName
+}
 
 // span is a range of keys, with both ends.
 type span struct{ first, last uint64 }
@@ -40,6 +49,8 @@ var everyKey = span{0, math.MaxUint64}
 func group(g uint32) span { return span{uint64(g) << 32, uint64(g)<<32 | math.MaxUint32} }
 
 func hashName(name string) uint32 { return uint32(xxhash.Sum64String(name) >> 32) }
+
+func hashBytes(name []byte) uint32 { return uint32(xxhash.Sum64(name) >> 32) }
 
 // hashID keeps ids that were made one after another together.
 func hashID(id uint64) uint32 { return uint32(id) + uint32(id>>32)*0x9e3779b1 }
@@ -59,7 +70,7 @@ func listings(p parts) (all [4]listing, n int) {
 	switch p.kind() {
 	case kindNode:
 		all = [...]listing{
-			{nodesByName, uint32(xxhash.Sum64(p.name()) >> 32)}, {nodesByID, hashID(p.identity())},
+			{nodesByName, hashBytes(p.name())}, {nodesByID, hashID(p.identity())},
 			{nodesByType, uint32(p.typ())}, {ownedNodes, uint32(p.owner())},
 		}
 		if n = 3; p.owner() != 0 {
@@ -71,10 +82,14 @@ func listings(p parts) (all [4]listing, n int) {
 			{edgesByKey, hashEdge(p.identity(), p.typ())}, {edgesOut, uint32(from)}, {edgesIn, uint32(to)},
 			{edgesByType, uint32(p.typ())},
 		}, 4
+	case kindRow:
+		if l, ok := labelOf(p.words); ok {
+			return l.listings()
+		}
 	case kindDying:
 		all[0], n = listing{dyingNodes, 0}, 1
 	case kindSymbol:
-		all[0], all[1], n = listing{symbolsByName, uint32(xxhash.Sum64(p.name()) >> 32)}, listing{symbolsByID, uint32(p.identity())}, 2
+		all[0], all[1], n = listing{symbolsByName, hashBytes(p.name())}, listing{symbolsByID, uint32(p.identity())}, 2
 	}
 	return all, n
 }
@@ -99,12 +114,21 @@ func (w *work) unlink(ref shm.Ref, p parts) error {
 	return w.txn.Err()
 }
 
-func formatIndexes(seg *shm.Segment) (roots [shm.Roots]shm.Ref, err error) {
-	err = newGraph(seg, "").transact(context.Background(), shm.Policy{}, func(w *work) error {
+func formatRoots(seg *shm.Segment, host string) (roots [shm.Roots]shm.Ref, err error) {
+	home, err := seg.Home()
+	if err != nil {
+		return roots, err
+	}
+	err = newGraph(seg, "", host).transact(context.Background(), shm.Policy{}, func(w *work) error {
 		for ix := range indexCount {
 			if e := w.createPage(ix, 0, everyKey, nil); e != nil {
 				roots[ix] = e.Ref
 			}
+		}
+		first := head{home: home, site: newSite(host)}
+		if e := w.txn.Create(labelWords); e != nil {
+			roots[headRoot] = e.Ref
+			w.fillRow(e, label{state: state(headRow)}, first.append(nil))
 		}
 		return w.txn.Err()
 	})

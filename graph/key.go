@@ -100,11 +100,11 @@ func appendList[E shm.Element](buf []E, k *key, h handle) ([]E, error) {
 	return out, nil
 }
 
-// Register is one value that several writers share. It is implemented by lww.Register and by Key.Of.
+// Register is one value that several writers share. It is implemented by lww.Register, mvreg.Register and Key.Of.
 type Register[T any] interface {
 	Get() (T, error)
 	Set(T) error
-	// Values returns every concurrent value. Under LWW there is one.
+	// Values returns every concurrent value, first the one that Get gives. Under LWW there is one.
 	Values() ([]T, error)
 }
 
@@ -122,6 +122,16 @@ func (b boundAttr[T]) Get() (T, error) { return b.key.Get(b.object) }
 func (b boundAttr[T]) Set(v T) error   { return b.key.Set(b.object, v) }
 
 func (b boundAttr[T]) Values() ([]T, error) {
+	if h := handleOf(b.object); b.key.key != nil && h.scope != nil && h.scope.g.mayHaveConflicts() {
+		all, err := h.concurrentValues(b.key.key)
+		var values []T
+		for i := range all {
+			values = append(values, as[T](&all[i]))
+		}
+		if err != nil || values != nil {
+			return values, err
+		}
+	}
 	v, err := b.Get()
 	if err != nil {
 		return nil, err

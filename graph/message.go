@@ -11,6 +11,8 @@ import (
 //	the identity
 //	for each attribute that was written or removed: its symbol, and attrRemoved
 //	for an insert: the node's name, or the ids of the edge's two nodes
+//
+// Changes to rows of the ledger come first. Watchers pass over them; see describeRows.
 type message []uint64
 
 const (
@@ -108,11 +110,13 @@ func (w *work) describeChange(e *shm.Entry) (last int64) {
 			m, last = append(m, uint64(s.symbol())), max(last, s.lastTime())
 		}
 	}
-	if w.removed {
+	if w.removed || w.verbatim {
 		before := living(e.Base)
 		pairAttrs(before, p, func(sym symbol, i, j int) bool {
 			if j < 0 {
 				m = append(m, uint64(sym)|attrRemoved)
+			} else if w.verbatim && !sameAttr(before, i, p, j) {
+				m = append(m, uint64(sym))
 			}
 			if i >= 0 {
 				last = max(last, before.slot(i).lastTime())

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/shmgraph/shmgraph/shm"
@@ -10,8 +11,15 @@ import (
 // its methods return ErrNotFound. Compare nodes by ID.
 type Node struct{ handle }
 
-// ID returns the node's id.
-func (n Node) ID() uint64 { return n.identity }
+// ID returns the node's id. It changes only where hosts have given one name two ids, or one id two names.
+func (n Node) ID() uint64 {
+	if n.scope != nil && n.scope.g.seg.Flags()&hasRenumbered != 0 {
+		if now := n.scope.work.Load().nodeAt(n.object.ref()); now.object == n.object {
+			return now.identity
+		}
+	}
+	return n.identity
+}
 
 // Name returns the node's name, or "" if the node has been deleted or the graph closed.
 func (n Node) Name() (name string) {
@@ -53,6 +61,24 @@ const firstAutomaticID = 1_000_000
 // and following them would make every later id unreadable.
 const maxCountedID = 1 << 40
 
+// firstID is where the automatic ids begin. Each MV graph has a range of its own, one of a million, so that hosts
+// seldom pick the same id. The ranges end below 2^53, where JSON's numbers stop being exact.
+func (g *Graph) firstID() uint64 {
+	if !g.mv {
+		return firstAutomaticID
+	}
+	return (1_000+g.seg.Salt()%899_000)*idsPerSite + firstAutomaticID
+}
+
+const idsPerSite = 10_000_000_000
+
+// keepIDsAbove keeps the automatic ids from repeating one that was given explicitly.
+func (g *Graph) keepIDsAbove(id uint64) {
+	if first := g.firstID(); id >= first && (id <= maxCountedID || g.mv && id-first < idsPerSite) {
+		g.seg.RaiseCounter(automaticIDs, id-first+1)
+	}
+}
+
 // InsertNode adds a node and gives it an id that the graph has not given before. If the name is taken it fails
 // with ErrExists.
 func (s *scope) InsertNode(name, typ string, attrs ...Attr) (Node, error) {
@@ -82,7 +108,7 @@ func (s *scope) insertNode(id uint64, automatic bool, name, typ string, attrs []
 		}
 		for taken := true; taken; {
 			if automatic {
-				id = firstAutomaticID + w.seg.Counter(automaticIDs).Add(1) - 1
+				id = w.g.firstID() + w.seg.Counter(automaticIDs).Add(1) - 1
 			}
 			q = wantID(id)
 			if _, taken, err = w.search(&q); err != nil {
@@ -91,8 +117,8 @@ func (s *scope) insertNode(id uint64, automatic bool, name, typ string, attrs []
 				return fmt.Errorf("node with id %d: %w", id, ErrExists)
 			}
 		}
-		if !automatic && id >= firstAutomaticID && id <= maxCountedID {
-			w.seg.RaiseCounter(automaticIDs, id-firstAutomaticID+1)
+		if !automatic {
+			w.g.keepIDsAbove(id)
 		}
 		shape := newShape(kindNode, sym, len(name))
 		e, err := w.create(heading{shape: shape, identity: id, name: shm.StringBytes(name)}, attrs)
@@ -122,17 +148,20 @@ func (s *scope) DeleteNode(n Node) error {
 }
 
 // deleteNode leaves a node with many edges dying: gone for every reader, as are its edges, but still there for
-// clearDying, so that no transaction has to be as large as a hub.
+// clearDying, so that no transaction has to be as large as a hub. But a ledger must learn of all in one commit.
 func (w *work) deleteNode(e *shm.Entry, p parts) error {
 	var buffer [edgeBatch + 1]shm.Ref
 	edges, err := w.edgesAt(e.Ref, buffer[:0])
+	if err == nil && len(edges) > edgeBatch && w.flags != 0 {
+		edges, err = w.allEdgesAt(e.Ref)
+	}
 	if err != nil {
 		return err
 	}
 	if err := w.unlink(e.Ref, p); err != nil {
 		return err
 	}
-	if len(edges) > edgeBatch {
+	if len(edges) > edgeBatch && w.flags == 0 {
 		w.doomed = true
 		words := w.txn.Edit(e, fixedWords)
 		words[0] = uint64(newShape(kindDying, p.typ(), 0))
@@ -158,4 +187,14 @@ func (w *work) edgesAt(node shm.Ref, edges []shm.Ref) ([]shm.Ref, error) {
 		}
 	}
 	return edges, nil
+}
+
+func (w *work) allEdgesAt(node shm.Ref) (edges []shm.Ref, err error) {
+	for _, ix := range [...]index{edgesOut, edgesIn} {
+		err = errors.Join(err, w.scan(ix, group(uint32(node)), func(key uint64) bool {
+			edges = append(edges, shm.Ref(key))
+			return true
+		}))
+	}
+	return edges, err
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheZeroSettingsComeFromTheEnvironment(t *testing.T) {
+	t.Setenv("SHMGRAPH_STRATEGY", "")
 	settings := graphtest.Settings(t)
 	t.Setenv("SHMGRAPH_DIR", settings.Dir)
 	t.Setenv("SHMGRAPH_NAME", settings.Name)

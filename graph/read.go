@@ -20,6 +20,7 @@ func (h handle) peekScalar(k *key) (bits uint64, ok bool) {
 		r, birth, seen = w.seg.Peek(h.object.ref())
 	} else if sym != 0 {
 		r, birth, seen = w.peek(h.object.ref(), sym.bit())
+		w.noteRead(h.object.ref(), sym)
 	}
 	// A dying node has no attributes, and no other kind has this birth.
 	at := r.guess(sym)
@@ -72,6 +73,9 @@ func (h handle) readField(name string, memo *atomic.Uint64, use func(*work, fiel
 	}
 	g := h.scope.g
 	sym, err := g.symbolOf(name, memo)
+	if sym == 0 && g.mv && h.scope.work.Load().mode == updating && len(name) <= MaxNameLength {
+		sym, err = g.intern(name, memo) // to name it among the deps
+	}
 	if err != nil {
 		return err
 	}
@@ -85,6 +89,7 @@ func (h handle) readField(name string, memo *atomic.Uint64, use func(*work, fiel
 				return err
 			}
 		}
+		w.noteRead(h.object.ref(), sym)
 		i, found := p.search(sym)
 		if !found {
 			return errNoAttr(name)

@@ -15,6 +15,7 @@ import (
 //	          the name, padded with zeroes
 //	          the owner's Holder, if the node is owned
 //	          the other values, each padded with zeroes; for a blob, its Addr (32) and size (32)
+//	          the notes, if there are any
 //
 // A record that is read in place may be garbage, and may change while it is read.
 type record []uint64
@@ -27,6 +28,7 @@ const (
 	kindDying // a deleted node whose edges are still being cleared away
 	kindSymbol
 	kindIndex
+	kindRow // of the ledger
 )
 
 type shape uint64
@@ -34,6 +36,7 @@ type shape uint64
 const (
 	flagOwned shape = 1 << 52
 	flagBlobs shape = shm.BlobsFlag
+	flagNotes shape = 1 << 54
 
 	fixedWords = 2
 	// maxInline keeps a covariance in the record, and anything that would slow its neighbours' writes out.
@@ -227,6 +230,9 @@ func (f field) inline() []byte { return shm.WordBytes(f.stored)[:f.bytes()] }
 func blobsOf(words []uint64, into []shm.Addr) []shm.Addr {
 	if len(words) == 0 || shape(words[0])&flagBlobs == 0 {
 		return into
+	}
+	if shape(words[0]).kind() == kindRow && len(words) > labelWords {
+		return append(into, shm.Addr(words[labelWords]))
 	}
 	p, ok := record(words).parse()
 	for i := 0; ok && i < p.count(); i++ {

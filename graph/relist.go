@@ -22,7 +22,12 @@ func (t *tracker) list(report bool) error {
 	if err != nil {
 		return err
 	}
-	for _, o := range t.knownWhere(func(o *tracked) bool { return l.found[o.object] == nil }) {
+	for _, o := range t.knownWhere(func(o *tracked) bool { return !o.isStill(l.found[o.object]) }) {
+		if l.found[o.object] != nil {
+			renumbered := *o
+			renumbered.object ^= 1 << 31 // a handle to no node, which keeps the old id
+			o = &renumbered
+		}
 		t.forget(o, true, lww.Stamp{Time: lww.Now()})
 	}
 	for _, n := range l.notices {
@@ -32,6 +37,12 @@ func (t *tracker) list(report bool) error {
 	clear(t.recent[:])
 	maps.DeleteFunc(t.nodes, func(ref shm.Ref, _ object) bool { return !l.present[ref] })
 	return nil
+}
+
+// isStill reports whether a listing has found the object, under the same ids. One that has been renumbered
+// is told as deleted and inserted.
+func (o *tracked) isStill(found *tracked) bool {
+	return found != nil && found.identity == o.identity && found.from == o.from && found.to == o.to
 }
 
 // lister is one attempt at a listing. It changes nothing in the tracker, since its view may be revoked.
@@ -86,7 +97,7 @@ func (l *lister) visit(h handle) bool {
 	if l.err == nil && l.passes(h) && l.found[h.object] == nil {
 		l.err = h.read(0, func(w *work, p parts) error {
 			o := &tracked{handle: l.g.adopt(h), name: string(p.name()), attrs: make([]trackedAttr, p.count())}
-			if p.kind() == kindEdge {
+			if o.identity = p.identity(); p.kind() == kindEdge {
 				from, to := p.ends()
 				o.from, o.to = w.nodeAt(from).identity, w.nodeAt(to).identity
 			}
@@ -106,6 +117,9 @@ func (l *lister) visit(h handle) bool {
 func (l *lister) compare(known, o *tracked, p parts) {
 	n := notice{kind: Inserted, about: o}
 	var before []trackedAttr
+	if known != nil && !known.isStill(o) {
+		known = nil
+	}
 	if known != nil {
 		n.kind, before = Changed, known.attrs
 	}

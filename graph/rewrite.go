@@ -96,7 +96,7 @@ func (w *work) compose(h heading, old parts, edits []edit, attrs []Attr) (record
 	if count > MaxAttrs {
 		return nil, errTooManyAttrs
 	}
-	s := h.shape.withCount(count) &^ (flagOwned | flagBlobs)
+	s := h.shape.withCount(count) &^ (flagOwned | flagBlobs | flagNotes)
 	if h.owner != 0 {
 		s |= flagOwned
 	}
@@ -128,7 +128,9 @@ func (w *work) compose(h heading, old parts, edits []edit, attrs []Attr) (record
 				continue
 			}
 			a, stamp := &attrs[e.attr], w.pendingStamp(replaced)
-			if a.restored && old.words == nil {
+			if w.verbatim {
+				stamp = a.stamp
+			} else if a.restored && old.words == nil {
 				stamp = lww.Stamp{Time: max(min(a.stamp.Time, lww.Now()), 0), Agent: a.stamp.Agent}
 			}
 			next, out = appendAttr(out, e, &a.value, stamp)
@@ -190,6 +192,10 @@ func (w *work) create(h heading, attrs []Attr) (*shm.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	return w.createEdited(h, edits, attrs)
+}
+
+func (w *work) createEdited(h heading, edits []edit, attrs []Attr) (*shm.Entry, error) {
 	words, err := w.compose(h, parts{}, edits, attrs)
 	if err != nil {
 		return nil, err

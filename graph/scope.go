@@ -39,6 +39,7 @@ type work struct {
 	edits    []edit
 	scratch  record
 	message  message
+	journal
 }
 
 func (g *Graph) takeWork(m mode) *work {
@@ -102,7 +103,13 @@ func (s *scope) write(need shm.Need, op func(*work) error) error {
 
 func (g *Graph) transact(ctx context.Context, policy shm.Policy, body func(*work) error) error {
 	w := g.takeWork(updating)
-	err := w.txn.Run(ctx, policy, func() error { return body(w) })
+	err := w.txn.Run(ctx, policy, func() error {
+		w.journal.reset(w.seg.Flags())
+		if err := body(w); err != nil || w.flags == 0 {
+			return err
+		}
+		return w.prepare()
+	})
 	doomed := w.doomed
 	if g.idleWork.Put(w); err == nil && doomed {
 		_ = g.clearDying() // the delete has happened; the janitors finish what this cannot

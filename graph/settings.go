@@ -12,14 +12,20 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/shmgraph/shmgraph/changeset"
 	"github.com/shmgraph/shmgraph/shm"
 )
 
 // Strategy is the rule by which concurrent writes are merged. The zero value takes the graph's own.
 type Strategy uint8
 
-// LWW keeps the last write to each attribute, by CLOCK_MONOTONIC and agent id.
-const LWW Strategy = 1
+const (
+	// LWW keeps the last write to each attribute, by CLOCK_MONOTONIC and agent id. It is for one host.
+	LWW Strategy = 1
+	// MVRegister is LWW among the agents of one host. Between hosts it orders writes by causality alone,
+	// and keeps and reports the concurrent ones.
+	MVRegister Strategy = 2
+)
 
 func (s Strategy) String() string {
 	switch s {
@@ -27,9 +33,21 @@ func (s Strategy) String() string {
 		return "default"
 	case LWW:
 		return "lww"
+	case MVRegister:
+		return "mv"
 	default:
 		return "strategy " + strconv.Itoa(int(s))
 	}
+}
+
+// ParseStrategy returns the strategy that String names so, in either case.
+func ParseStrategy(name string) (Strategy, error) {
+	for _, s := range [...]Strategy{LWW, MVRegister} {
+		if strings.EqualFold(name, s.String()) {
+			return s, nil
+		}
+	}
+	return 0, fmt.Errorf("%w: strategy %s is neither lww nor mv", ErrInvalid, quote(name))
 }
 
 // GraphSettings say which graph to open, and as whom. The zero value works.
@@ -42,8 +60,11 @@ type GraphSettings struct {
 	AgentName string
 	// AgentID is from 1 to 4095, or 0 to have a free one picked.
 	AgentID uint32
-	// Strategy must be the graph's, if it is given.
+	// Strategy must be the graph's, if it is given. The default for a new graph is $SHMGRAPH_STRATEGY, or else LWW.
 	Strategy Strategy
+	// Host is the name by which other hosts know this one. It must be the graph's, if it is given.
+	// The default for a new graph is $SHMGRAPH_HOST, or else the hostname.
+	Host string
 	// Group is a Unix group, by name or number, with which a new graph is shared. It is also needed to open
 	// a graph that another user of that group has made. By default a graph is private to its user.
 	Group string
@@ -70,10 +91,30 @@ func defaultDir(dir string) string { return cmp.Or(dir, os.Getenv("SHMGRAPH_DIR"
 
 func (s GraphSettings) name() string { return cmp.Or(s.Name, os.Getenv("SHMGRAPH_NAME"), "default") }
 
+func (s GraphSettings) host() string {
+	if host := cmp.Or(s.Host, os.Getenv("SHMGRAPH_HOST")); host != "" {
+		return host
+	}
+	host, _ := os.Hostname() // without one, the host can own no attribute
+	return host
+}
+
+func (s GraphSettings) strategy() (Strategy, error) {
+	if name := os.Getenv("SHMGRAPH_STRATEGY"); s.Strategy == 0 && name != "" {
+		strategy, err := ParseStrategy(name)
+		if err != nil {
+			err = fmt.Errorf("SHMGRAPH_STRATEGY: %w", err)
+		}
+		return strategy, err
+	}
+	return cmp.Or(s.Strategy, LWW), nil
+}
+
 func (s GraphSettings) options() (shm.Options, error) {
 	o := shm.Options{
 		AgentName: s.AgentName, AgentID: s.AgentID, MustExist: s.MustExist, BlobsOf: blobsOf,
-		MaxSize: cmp.Or(s.MaxSize, defaultMaxSize), Strategy: uint16(LWW), Transient: s.Transient, Format: formatIndexes,
+		MaxSize: cmp.Or(s.MaxSize, defaultMaxSize), Transient: s.Transient,
+		Format: func(seg *shm.Segment) ([shm.Roots]shm.Ref, error) { return formatRoots(seg, s.host()) },
 	}
 	name := s.name()
 	switch {
@@ -87,13 +128,18 @@ func (s GraphSettings) options() (shm.Options, error) {
 		return o, fmt.Errorf("%w: agent id %d is above %d", ErrInvalid, s.AgentID, shm.MaxAgentID)
 	case o.MaxSize < shm.MinSize || o.MaxSize > shm.MaxSize:
 		return o, fmt.Errorf("%w: MaxSize is %d bytes, and must be from 8 MiB to 16 GiB", ErrInvalid, s.MaxSize)
-	case s.Strategy > LWW:
+	case len(s.host()) > changeset.MaxHostName:
+		return o, fmt.Errorf("%w: host name %s is longer than %d bytes", ErrInvalid, quote(s.host()), changeset.MaxHostName)
+	case s.Strategy > MVRegister:
 		return o, fmt.Errorf("%w: unknown %v", ErrInvalid, s.Strategy)
 	}
 	if o.AgentName == "" && len(os.Args) != 0 {
 		o.AgentName = filepath.Base(os.Args[0])
 	}
-	var err error
+	strategy, err := s.strategy()
+	if o.Strategy = uint16(strategy); err != nil {
+		return o, err
+	}
 	if o.Group, err = groupID(s.Group); err != nil {
 		return o, err
 	}

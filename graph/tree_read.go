@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -165,6 +166,15 @@ func (w *work) scan(ix index, keys span, visit func(key uint64) bool) error {
 		}
 		keys.first = last + 1
 	}
+}
+
+// eachRef is scan for a visit that can fail.
+func (w *work) eachRef(ix index, keys span, visit func(shm.Ref) error) (failure error) {
+	err := w.scan(ix, keys, func(key uint64) bool {
+		failure = visit(shm.Ref(key))
+		return failure == nil
+	})
+	return cmp.Or(failure, err)
 }
 
 // isEmpty reports whether an index is known to have had no key at one instant during the call.

@@ -136,7 +136,7 @@ func (g *Graph) adoptEarlierBoot() error {
 	if _, err := g.verify(); err != nil {
 		return fmt.Errorf("it is from an earlier boot, and has been left as it is: %w", err)
 	}
-	var err error
+	err := g.closeOldLedger()
 	g.seg.EachRef(func(ref shm.Ref) {
 		if err == nil {
 			err = g.transact(context.Background(), shm.Policy{Need: shm.NeedDelete}, func(w *work) error { return w.backdate(ref) })
@@ -160,11 +160,12 @@ func (w *work) backdate(ref shm.Ref) error {
 	if !w.seg.FromEarlierBoot() {
 		return errAdopted
 	}
-	if e == nil || living(e.Words).count() == 0 {
+	if e == nil || living(e.Words).count() == 0 && living(e.Words).shape&flagNotes == 0 {
 		return nil
 	}
-	e.Reads = allAttrs
-	p := living(w.txn.Edit(e, len(e.Words)))
+	e.Reads, w.verbatim = allAttrs, true
+	p := living(w.txn.Edit(e, living(e.Words).notesStart()))
+	p.words[0] &^= uint64(flagNotes)
 	for i := range p.count() {
 		p.setStamp(i, lww.Stamp{Agent: p.slot(i).stamp().Agent})
 	}

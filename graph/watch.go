@@ -30,12 +30,9 @@ func (g *Graph) Watch(filter Filter) (*Watcher, error) {
 	if err := w.tracker.start(g, filter); err != nil {
 		return nil, err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.watchers == nil {
-		return nil, ErrClosed
+	if err := g.addSleeper(w); err != nil {
+		return nil, err
 	}
-	g.watchers[w] = struct{}{}
 	return w, nil
 }
 
@@ -132,10 +129,7 @@ func (w *Watcher) Err() error {
 
 // Close ends the watcher. A call that is waiting returns ErrClosed.
 func (w *Watcher) Close() error {
-	w.g.mu.Lock()
-	delete(w.g.watchers, w)
-	w.g.mu.Unlock()
-	w.shut()
+	w.g.endSleeper(w)
 	return nil
 }
 

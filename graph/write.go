@@ -45,6 +45,9 @@ func (h handle) patchScalar(k *key, bits uint64) (done bool, err error) {
 	if w.mode != direct {
 		return w.mode == updating && w.patchOwnCopy(h, k, bits), nil
 	}
+	if w.seg.Flags()&isGuarded != 0 && w.g.guards(h, w.g.symbols.recall(&k.memo)) {
+		return false, nil
+	}
 	lane, err := w.seg.Begin(h.object.ref())
 	if err != nil {
 		return true, err
@@ -93,7 +96,8 @@ func (w *work) patchOwnCopy(h handle, k *key, bits uint64) bool {
 // nothing, unless every attribute is there and every value fits.
 func (h handle) patchAll(patches []patch) (done bool, err error) {
 	w := h.scope.work.Load()
-	if w.mode != direct {
+	if w.mode != direct ||
+		w.seg.Flags()&isGuarded != 0 && slices.ContainsFunc(patches, func(p patch) bool { return w.g.guards(h, p.symbol) }) {
 		return false, nil
 	}
 	lane, err := w.seg.Begin(h.object.ref())
@@ -124,6 +128,9 @@ func (h handle) patchAll(patches []patch) (done bool, err error) {
 		}
 		for _, i := range positions[:len(patches)] {
 			p.setStamp(int(i), stamp)
+		}
+		if w.g.mv && len(patches) > 1 && !p.renewNote(words[changeWords:][:len(patches)], stamp) {
+			break
 		}
 		words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(p.shape, Changed, len(patches))), h.identity
 		m := words[:changeWords+len(patches)]

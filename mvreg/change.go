@@ -19,7 +19,7 @@ const (
 	Delete
 )
 
-// Write sets one attribute, or removes it.
+// Write sets one attribute, or removes it. The entry of a removal keeps the Value, which can say who made it.
 type Write[K cmp.Ordered, V any] struct {
 	Key    K
 	Value  V
@@ -122,10 +122,7 @@ func (r *Record[K, V]) replace(write *Write[K, V], deps []K) {
 		r.Shown = slices.Insert(r.Shown, i, Entry[K, V]{})
 	}
 	entry := &r.Shown[i]
-	*entry = Entry[K, V]{Key: write.Key, Dot: r.Dot, Deps: deps, Removed: write.Remove}
-	if !write.Remove {
-		entry.Value = write.Value
-	}
+	*entry = Entry[K, V]{Key: write.Key, Value: write.Value, Dot: r.Dot, Deps: deps, Removed: write.Remove}
 	if len(r.Kept) > 0 {
 		r.Kept = slices.DeleteFunc(r.Kept, func(kept Entry[K, V]) bool { return cmp.Compare(kept.Key, write.Key) == 0 })
 	}

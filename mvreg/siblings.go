@@ -18,6 +18,15 @@ func (s *Siblings[K, V]) Join(record Record[K, V]) (changed bool, err error) {
 	if err := record.Validate(); err != nil {
 		return false, err
 	}
+	if changed, err = s.Adopt(record); changed {
+		i := s.place(record.Dot.Site)
+		(*s)[i] = record.Clone()
+	}
+	return changed, err
+}
+
+// Adopt is Join for a record that has passed Validate, and whose memory the caller gives up.
+func (s *Siblings[K, V]) Adopt(record Record[K, V]) (changed bool, err error) {
 	for i := range *s {
 		sibling := &(*s)[i]
 		switch order := sibling.Vector.Compare(record.Vector); {
@@ -30,11 +39,15 @@ func (s *Siblings[K, V]) Join(record Record[K, V]) (changed bool, err error) {
 	rivals := slices.DeleteFunc(*s, func(sibling Record[K, V]) bool {
 		return sibling.Vector.Compare(record.Vector) == Dominated
 	})
-	i, _ := slices.BinarySearchFunc(rivals, record.Dot.Site, func(sibling Record[K, V], site SiteID) int {
+	*s = slices.Insert(rivals, rivals.place(record.Dot.Site), record)
+	return true, nil
+}
+
+func (s Siblings[K, V]) place(site SiteID) int {
+	i, _ := slices.BinarySearchFunc(s, site, func(sibling Record[K, V], site SiteID) int {
 		return cmp.Compare(sibling.Dot.Site, site)
 	})
-	*s = slices.Insert(rivals, i, record.Clone())
-	return true, nil
+	return i
 }
 
 // View returns what agents see, as a record of the caller's own. Merging is not associative, so it always

@@ -31,6 +31,9 @@ func (t *Tx) commit() {
 	}
 	failpoint.At("tx/all-claimed")
 	time, message := t.schema.Seal()
+	if t.err != nil {
+		return
+	}
 	if len(message) > MaxMessageWords {
 		message = gapMessage
 	}
@@ -43,7 +46,7 @@ func (t *Tx) commit() {
 	epoch, committed := t.decide()
 	if !committed {
 		l.finishMessage(slotCancelled)
-		t.retry()
+		t.Retry()
 		return
 	}
 	failpoint.At("tx/committed")

@@ -13,7 +13,8 @@ import (
 
 const (
 	// FormatVersion is the version of the segments that this build makes.
-	FormatVersion = 1
+	// Version 2 adds the flags, and the ledger of package graph. A segment keeps its version for life.
+	FormatVersion = 2
 	magic         = 0x68706172676d6873 // "shmgraph"
 
 	// MinSize leaves room for the tables, the reserve and a page of each common size class.
@@ -61,9 +62,10 @@ type line struct {
 // header is the start of the file.
 type header struct {
 	identity
-	_ [128 - unsafe.Sizeof(identity{})]byte
+	_ [120 - unsafe.Sizeof(identity{})]byte
 
 	// Read by every operation and hardly ever written.
+	flags        atomic.Uint64 // for the layer above
 	health       atomic.Uint64 // healthy, until an agent sees that the file has lost its name
 	boot         atomic.Uint64 // hash of the boot id whose clock the stamps are on
 	pages        atomic.Uint64 // pages that have memory behind them
@@ -132,8 +134,8 @@ func (id *identity) validate() error {
 	switch {
 	case id.magic != magic:
 		return fmt.Errorf("%w: it is not a shmgraph segment", ErrRefused)
-	case id.version != FormatVersion:
-		return fmt.Errorf("%w: it has format version %d, and this build reads version %d", ErrRefused, id.version, FormatVersion)
+	case id.version == 0 || id.version > FormatVersion:
+		return fmt.Errorf("%w: it has format version %d, and this build reads up to version %d", ErrRefused, id.version, FormatVersion)
 	case id.checksum != id.sum():
 		return Damaged("the header fails its checksum")
 	case uintptr(id.tableSize) != unsafe.Sizeof(tables{}):

@@ -8,7 +8,7 @@ import (
 )
 
 // A change to any of these needs a new FormatVersion and a migration.
-func TestTheLayoutIsThatOfFormatVersion1(t *testing.T) {
+func TestTheLayoutIsThatOfTheStoredFormats(t *testing.T) {
 	var all tables
 	require.Equal(t, map[string]uintptr{
 		"identity": 112, "health": 128, "epoch": 192, "agents": 32 << 10, "lanes": 896 << 10, "tables": 1296 << 10,

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/edsrzf/mmap-go"
 	"golang.org/x/sys/unix"
 
@@ -129,6 +131,28 @@ func (s *Segment) Self() Holder { return s.self }
 
 // Strategy returns the number given at creation.
 func (s *Segment) Strategy() uint16 { return s.strategy }
+
+// Version returns the segment's format version.
+func (s *Segment) Version() int { return int(s.version) }
+
+// Flags returns the bits that RaiseFlags has set.
+func (s *Segment) Flags() uint64 { return s.flags.Load() }
+
+// RaiseFlags sets bits for good.
+func (s *Segment) RaiseFlags(bits uint64) { s.flags.Or(bits) }
+
+// Salt returns a number picked at random when the segment was made.
+func (s *Segment) Salt() uint64 { return binary.LittleEndian.Uint64(s.site[:]) }
+
+// Clock names the clock of Now.
+func (s *Segment) Clock() uint64 { return s.bootHash }
+
+// Home names this file in this boot. A copy of the segment has another, and so has the segment after a reboot.
+func (s *Segment) Home() (uint64, error) {
+	var stat unix.Stat_t
+	err := unix.Fstat(int(s.file.Fd()), &stat)
+	return xxhash.Sum64(WordBytes([]uint64{stat.Dev, stat.Ino, s.bootHash})), err
+}
 
 // Transient reports whether the segment ends with its last agent.
 func (s *Segment) Transient() bool { return s.transient != 0 }

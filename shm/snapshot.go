@@ -225,6 +225,17 @@ func (v *Snapshot) Peek(ref Ref) (words []uint64, birth uint32, seen Seen) {
 	return words, header.birth, v.seen()
 }
 
+// EachSince visits the objects whose records were written in an epoch or later, and returns how many it looked at.
+func (v *Snapshot) EachSince(epoch uint64, visit func(ref Ref, words []uint64, birth uint32)) (all int) {
+	v.seg.EachRef(func(ref Ref) {
+		all++
+		if _, words, header := v.find(ref); len(words) != 0 && header.epoch() >= epoch {
+			visit(ref, words, header.birth)
+		}
+	})
+	return all
+}
+
 func (v *Snapshot) find(ref Ref) (block Addr, words []uint64, header recordHeader) {
 	for {
 		var seen Seen

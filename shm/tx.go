@@ -14,7 +14,7 @@ type Schema interface {
 	// Rebase is told that an entry's object now has another record. It reports whether all that the
 	// transaction has read of it still holds, and if so applies the entry's changes to that record.
 	Rebase(e *Entry, current []uint64) bool
-	// Seal is called when every object is claimed. It may still edit the dirty entries, and returns
+	// Seal is called when every object is claimed. It may still edit the dirty entries, or Retry. It returns
 	// the message for watchers, which is empty or at least two words long.
 	Seal() (time int64, message []uint64)
 	// Committed is called when the change has taken effect, to Wake whom it concerns.
@@ -151,8 +151,8 @@ func (t *Tx) Fail(err error) {
 	}
 }
 
-// retry dooms this attempt and asks for another.
-func (t *Tx) retry() { t.doom(errRetry) }
+// Retry dooms this attempt and asks for another.
+func (t *Tx) Retry() { t.doom(errRetry) }
 
 func (t *Tx) doom(err error) {
 	if t.err == nil {
@@ -178,7 +178,7 @@ func (t *Tx) Create(n int) *Entry {
 	if t.Find(Ref(index)) != nil {
 		// The transaction has read an object that has since been deleted.
 		t.lane.recycleHead(Ref(index))
-		t.retry()
+		t.Retry()
 		return nil
 	}
 	e := t.spareEntry(Ref(index))

@@ -89,7 +89,7 @@ func (t *Tx) load(e *Entry) bool {
 			t.deallocate(e.Base)
 		}
 		if t.inSnapshot() {
-			t.retry()
+			t.Retry()
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (t *Tx) refresh(e *Entry) bool {
 		return true
 	}
 	if !found || latest.header.birth != e.Birth || !t.schema.Rebase(e, latest.Base) {
-		t.retry()
+		t.Retry()
 		return false
 	}
 	if e.Base, e.head, e.block, e.header = latest.Base, latest.head, latest.block, latest.header; !e.dirty {
@@ -119,11 +119,11 @@ func (t *Tx) Validate() error {
 	case t.err != nil:
 	case t.claiming:
 		if t.active && status(t.lane.shared.status.Load()).state() != txActive {
-			t.retry()
+			t.Retry()
 		}
 	case t.inSnapshot():
 		if !t.snapshot.seen().Unchanged() {
-			t.retry()
+			t.Retry()
 		}
 	case len(t.entries) > maxRevalidated || !t.allCurrent():
 		t.enterSnapshot()
