@@ -37,6 +37,9 @@ func (g *Graph) SymbolName(sym Symbol) (string, error) {
 	return name[0], nil
 }
 
+// MaxSize returns the cap on the graph's memory, by which a reader can judge how much it may keep pinned.
+func (g *Graph) MaxSize() int64 { return g.seg.MaxBytes() }
+
 // ScanPlace says where a Scan has a value.
 type ScanPlace uint8
 

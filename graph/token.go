@@ -17,7 +17,7 @@ func (h handle) Token() uint64 { return uint64(h.object) }
 // ByToken returns the node or the edge that has a token. The other result is the zero value.
 func (s *scope) ByToken(token uint64) (Node, Edge, error) {
 	w, o := s.work.Load(), object(token)
-	if r, _, _ := w.seg.Peek(o.ref()); o == 0 || r != nil && len(r) == 0 && uint64(o.ref())*8 >= uint64(w.seg.FileBytes()) {
+	if !w.seg.IsRef(o.ref()) {
 		return Node{}, Edge{}, cmp.Or(w.seg.Err(), errBadToken)
 	}
 	for {

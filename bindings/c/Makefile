@@ -27,5 +27,32 @@ install: build
 	sed 's/@VERSION@/$(VERSION)/' shmgraph-config-version.cmake.in | \
 		install -m 644 /dev/stdin "$(ROOT)/lib/cmake/shmgraph/shmgraph-config-version.cmake"
 
+WARNINGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
+LINK = -Iinclude -Lbuild -lshmgraph -Wl,-rpath,'$$ORIGIN' -pthread -lm
+TESTS = $(wildcard tests/*.c)
+HEADERS = $(wildcard include/*.h)
+
+build/tests: $(TESTS) tests/check.h $(HEADERS) | build
+	$(CC) $(WARNINGS) -g -o $@ $(TESTS) $(LINK)
+
+build/tests-asan: $(TESTS) tests/check.h $(HEADERS) | build
+	$(CC) $(WARNINGS) -g -fsanitize=address,undefined -fno-sanitize-recover=all -o $@ $(TESTS) $(LINK)
+
+build/bench: bench/bench.c $(HEADERS) | build
+	$(CC) $(WARNINGS) -O2 -o $@ $< $(LINK)
+
+test: build/tests build/tests-asan
+	build/tests
+	build/tests-asan
+	MAKE="$(MAKE)" CC="$(CC)" tests/install.sh
+
+lint:
+	golangci-lint run --allow-parallel-runners --build-tags cshared . ../dsr/... ../internal/...
+	$(CC) $(WARNINGS) -Iinclude -fsyntax-only host.c $(TESTS) bench/*.c
+	$(CXX) -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ $(HEADERS)
+
+bench: build/bench
+	build/bench
+
 clean:
 	rm -rf build

@@ -42,13 +42,14 @@ const (
 	leastPinnedHolds = 2
 )
 
+// holdBudget is an eighth of the room that the segment can have, and less where that is plenty.
 func holdBudget(g *graph.Graph) int {
 	const most = 64 << 20
-	var fs unix.Statfs_t
-	if unix.Statfs(g.Path(), &fs) != nil || fs.Blocks == 0 {
-		return most
+	room := uint64(g.MaxSize())
+	if fs := (unix.Statfs_t{}); unix.Statfs(g.Path(), &fs) == nil && fs.Blocks != 0 {
+		room = min(room, fs.Blocks*uint64(fs.Bsize))
 	}
-	return int(min(most, fs.Blocks*uint64(fs.Bsize)/8))
+	return int(min(most, room/8))
 }
 
 func newHold(data []byte) *hold {
