@@ -52,6 +52,9 @@ func (f *Fields) Read(s *Selection, o Object, use func() error) (err error) {
 		}
 	}
 	err = h.read(reads, func(w *work, p parts) error {
+		if reads != 0 {
+			s.noteReads(w, h)
+		}
 		if !f.show(s, w, p) {
 			if w.mode == direct {
 				return errWantsView // garbage has symbols that are not worth learning

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/shmgraph/shmgraph/lww"
@@ -21,7 +22,7 @@ func (f *Fields) Edit(s *Selection, o Object, change func() error) error {
 		return err
 	}
 	w := h.scope.work.Load()
-	if w.mode == direct && w.g.Strategy() == LWW {
+	if w.mode == direct && (w.seg.Flags()&isGuarded == 0 || !s.isGuarded(h)) {
 		if done, err := f.editDraft(s, w, h, change); done {
 			return err
 		}
@@ -53,7 +54,11 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 		case f.starved:
 			return false, nil // the transaction also stocks the lane for next time
 		case err == nil && f.edited != 0:
-			if f.publish(w, h) {
+			stamp := f.nextStamp(w)
+			if w.g.mv && !f.renewNote(s, stamp) {
+				return false, nil
+			}
+			if f.publish(w, h, stamp) {
 				return true, nil
 			}
 		case p.shape&flagBlobs == 0 || lane.DraftIsCurrent():
@@ -64,15 +69,43 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 	return false, nil
 }
 
-// publish stamps what has been edited in the draft, and swaps that in unless the object has changed.
-func (f *Fields) publish(w *work, h handle) (done bool) {
-	var words [changeWords + MaxSelected]uint64
-	stamp, n := lww.Stamp{Time: f.now, Agent: w.g.agentID}, 0
-	for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
-		old := f.record.slot(int(f.found[bits.TrailingZeros16(rest)].at))
-		stamp, words[changeWords+n] = old.stamp().Next(stamp.Time, stamp.Agent), uint64(old.symbol())
-	}
+func (f *Fields) nextStamp(w *work) lww.Stamp {
+	stamp := lww.Stamp{Time: f.now, Agent: w.g.agentID}
 	for rest := f.edited; rest != 0; rest &= rest - 1 {
+		stamp = f.firstSlot(rest).stamp().Next(stamp.Time, stamp.Agent)
+	}
+	return stamp
+}
+
+func (f *Fields) firstSlot(places uint16) slot {
+	return f.record.slot(int(f.found[bits.TrailingZeros16(places)].at))
+}
+
+// renewNote is that of parts, for the note of an earlier Edit of which this one leaves nothing.
+func (f *Fields) renewNote(s *Selection, stamp lww.Stamp) bool {
+	deps := s.deps.Load()
+	for n := range f.record.notes() {
+		if deps == nil || n.kind() != noteDecided || !slices.Equal(n[noteHeaderWords:], (*deps)[noteHeaderWords:]) {
+			continue
+		}
+		rest := f.present &^ f.edited
+		for rest != 0 && f.firstSlot(rest).lastTime() != n.time() {
+			rest &= rest - 1
+		}
+		if rest == 0 {
+			n.setStamp(stamp)
+			return true
+		}
+	}
+	return false
+}
+
+// publish stamps what has been edited in the draft, and swaps that in unless the object has changed.
+func (f *Fields) publish(w *work, h handle, stamp lww.Stamp) (done bool) {
+	var words [changeWords + MaxSelected]uint64
+	n := 0
+	for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
+		words[changeWords+n] = uint64(f.firstSlot(rest).symbol())
 		f.record.setStamp(int(f.found[bits.TrailingZeros16(rest)].at), stamp)
 	}
 	words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(f.record.shape, Changed, n)), h.identity
@@ -144,6 +177,7 @@ func (f *Fields) editStaged(s *Selection, h handle, change func() error) error {
 		if err != nil {
 			return err
 		}
+		s.noteReads(w, h)
 		if e.Reads |= reads; !f.show(s, w, p) {
 			if err := s.learnAll(p); err != nil {
 				return err

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/shmgraph/shmgraph/lww"
 )
 
 // MaxSelected is the most attributes in a Selection.
@@ -21,6 +23,7 @@ type Selection struct {
 	// places has, by symbol, its position in names plus 1, or unselected, or 0 until the symbol is first met.
 	// A table is never changed once it is stored here.
 	places atomic.Pointer[[]uint8]
+	deps   atomic.Pointer[note] // of an Edit, once there has been one
 }
 
 const unselected = 0xff
@@ -84,6 +87,33 @@ func (s *Selection) reads() (bits uint64, err error) {
 		bits |= sym.bit()
 	}
 	return bits, nil
+}
+
+// noteReads follows reads, which has given every name a symbol.
+func (s *Selection) noteReads(w *work, h handle) {
+	if !w.g.mv {
+		return
+	}
+	symbols := make([]symbol, len(s.names), MaxSelected)
+	for i := range symbols {
+		symbols[i] = s.g.symbols.recall(&s.memos[i])
+		w.noteRead(h.object.ref(), symbols[i])
+	}
+	if s.deps.Load() == nil {
+		slices.Sort(symbols)
+		deps := note(appendNote(nil, noteDecided, lww.Stamp{}, symbols))
+		s.deps.Store(&deps)
+	}
+}
+
+func (s *Selection) isGuarded(h handle) bool {
+	_, err := s.reads()
+	for i := range s.names {
+		if err != nil || s.g.guards(h, s.g.symbols.recall(&s.memos[i])) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Selection) owns(h handle) error {
