@@ -1,17 +1,19 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,12 +62,6 @@ From another machine, run 'ssh -L 7420:localhost:7420 ROBOT' and open the same U
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			if flags.exitOnEOF {
-				go func() {
-					_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the input too
-					stop()
-				}()
-			}
 			return a.runViewer(ctx, flags)
 		},
 	}
@@ -84,29 +80,43 @@ func (a *app) runViewer(ctx context.Context, flags viewFlags) (err error) {
 	if flags.options.Token, err = tokenFrom(flags.tokenFile); err != nil {
 		return err
 	}
-	announced := false
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var current atomic.Pointer[viewer.Server]
 	for {
 		err := a.onGraph(func(g *graph.Graph) error {
 			server, err := listen(g, flags.options)
 			if err != nil {
 				return err
 			}
-			if !announced {
-				flags.options.Listen, announced = server.Address(), true
+			if current.Swap(server) == nil {
+				flags.options.Listen = server.Address()
 				a.announceViewer(server, flags.open, "")
+				if flags.exitOnEOF {
+					go func() { answerParent(&current); stop() }()
+				}
 			}
 			return serveWhileInUse(ctx, g, server)
 		})
 		switch {
 		case errors.Is(err, graph.ErrUnlinked) || errors.Is(err, errDeserted):
 			note("The graph has gone. Waiting for a new one.")
-		case !announced || !errors.Is(err, graph.ErrNoGraph):
+		case current.Load() == nil || !errors.Is(err, graph.ErrNoGraph):
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(5 * lookPeriod):
+		}
+	}
+}
+
+// answerParent gives a one-time URL for each view that is named on standard input, until that ends.
+func answerParent(current *atomic.Pointer[viewer.Server]) {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if json.NewEncoder(os.Stdout).Encode(map[string]string{"open": current.Load().OneTimeURL(lines.Text())}) != nil {
+			return
 		}
 	}
 }

@@ -10,10 +10,14 @@ import (
 	"github.com/shmgraph/shmgraph/lww"
 )
 
+// rowsPerSecond paces a page. Each record that is read has to be fetched back from this core's cache by its next write.
+const rowsPerSecond = 4000
+
 // scene is the poses and shapes that have changed since a version. A page composes the poses itself,
 // so that a robot that moves is one row, whatever it carries.
 type scene struct {
 	Version    uint64      `json:"version"`
+	Rest       float64     `json:"rest"` // the seconds that a page should let pass before it asks again
 	Placements []placement `json:"placements"`
 	Shapes     []shape     `json:"shapes"`
 }
@@ -88,7 +92,7 @@ func (s *Server) scene(query url.Values) (any, error) {
 		return nil, err
 	}
 	version, moves, reshaped := s.model.sceneSince(since)
-	result := scene{version, make([]placement, len(moves)), make([]shape, 0, len(reshaped))}
+	result := scene{version, float64(len(moves)+len(reshaped)) / rowsPerSecond, make([]placement, len(moves)), make([]shape, 0, len(reshaped))}
 	for i, moved := range moves {
 		row := &result.Placements[i]
 		row.Key, row.Rate = moved.node.key, float32(moved.rate)

@@ -69,6 +69,7 @@ export interface Shape {
 
 export interface Scene {
   version: number;
+  rest: number;
   placements: Placement[];
   shapes: Shape[];
 }

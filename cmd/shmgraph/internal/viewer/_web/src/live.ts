@@ -2,7 +2,7 @@
 import { batch, signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { type Edit, get, type Hint, messageOf, Refusal, request, type Status, type Structure } from "./api";
-import { applyStructure, selected } from "./world";
+import { applyStructure, selected, world } from "./world";
 
 export const connection = signal<"connecting" | "live" | "lost" | "refused">("connecting");
 /** Names the server's run. Keys mean nothing in another. */
@@ -13,6 +13,9 @@ export const clock = signal(0);
 /** The keys that hints have lately named. */
 export const active = signal<ReadonlySet<number>>(new Set());
 
+/** A new node costs the page time in proportion to the graph, so a larger graph takes its news less often. */
+const nodesPerSecond = 5000;
+
 const listeners = new Set<(hint: Hint) => void>();
 const lastChanged = new Map<number, number>();
 let clockOffset = 0;
@@ -21,7 +24,7 @@ export function now(): number {
   return performance.now() / 1000 + clockOffset;
 }
 
-function sleep(milliseconds: number): Promise<void> {
+export function sleep(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
@@ -116,7 +119,7 @@ export async function edit(change: Edit): Promise<void> {
 }
 
 async function takeHints(): Promise<never> {
-  let [tick, structure] = [0, 0];
+  let [tick, structure, restUntil] = [0, 0, 0];
   for (;;) {
     while (document.hidden)
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
@@ -124,13 +127,14 @@ async function takeHints(): Promise<never> {
       const hint = await get<Hint>("hint", { after: tick });
       const restarted = hint.run !== run.peek();
       clockOffset = hint.time - performance.now() / 1000;
-      if (restarted || hint.structure !== structure) {
+      if (restarted || (hint.structure !== structure && hint.time >= restUntil)) {
         const reply = await get<Structure>("structure", { since: restarted ? 0 : structure });
         batch(() => {
           applyStructure(reply, restarted);
           run.value = hint.run;
         });
         structure = reply.version;
+        restUntil = hint.time + world.order / nodesPerSecond;
       }
       tick = hint.tick;
       connection.value = "live";

@@ -32,7 +32,7 @@ onmessage = ({ data: { spacing, nodes, links } }: MessageEvent<LayoutJob>) => {
         .strength(-8 * spacing)
         .theta(small ? 0.9 : 1.5),
     )
-    .force("x", forceX().strength(0.03))
+    .force("x", forceX().strength(0.07))
     .force("y", forceY().strength(0.09));
   if (small) simulation.force("apart", forceCollide(0.75 * spacing));
   simulation.tick(steps);

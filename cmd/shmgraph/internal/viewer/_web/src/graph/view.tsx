@@ -1,19 +1,34 @@
-import { effect, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import type { VNode } from "preact";
 import Sigma from "sigma";
 import { extremityArrow, pathCurved, pathLine, pathLoop } from "sigma/rendering";
 import { theme } from "../colors";
+import { declutter } from "../declutter";
 import { shorten } from "../format";
 import { active } from "../live";
 import { Canvas, Toggle } from "../widgets";
 import { type EdgeData, hiddenEdgeTypes, hiddenNodeTypes, matches, type NodeData, selected, version, world } from "../world";
 import { arrange, arranging, layouts } from "./place";
 
-/** Above so many nodes, edges are plain lines and changes are not marked: both cost every frame. */
-const mostAdorned = 1000;
+const mostLabels = 120;
+const labelSize = 11;
+
+const ruler = new OffscreenCanvas(1, 1).getContext("2d")!;
+ruler.font = `${labelSize}px ${theme.font}`;
+
+function labelOf(node: NodeData): string {
+  return shorten(node.name, 22);
+}
 
 const nearOnly = signal(false);
 const fits = signal(0);
+
+let wasSmall = true;
+/** A large graph has plain lines for edges, and no marks on what changes. The border moves, so that no graph flickers on it. */
+const isSmall = computed(() => {
+  void version.value;
+  return (wasSmall = world.order + world.size <= (wasSmall ? 2000 : 1500));
+});
 
 /** What the styles read. They run for every node, so it is worked out once for each change. */
 function currentLook() {
@@ -26,12 +41,10 @@ function currentLook() {
   const near = new Set(around.map(Number));
   const [nodeTypes, edgeTypes, isMatch] = [hiddenNodeTypes.value, hiddenEdgeTypes.value, matches.value];
   const isolated = nearOnly.value && near.size > 0;
-  const adorned = world.order <= mostAdorned;
-  const changing = adorned ? active.value : new Set<number>();
+  const changing = isSmall.value ? active.value : new Set<number>();
   const isLit = (edge: EdgeData): boolean =>
     edge.key === chosen || (world.hasNode(chosen) && world.hasExtremity(edge.key, chosen));
   return {
-    adorned,
     isMatch,
     isLit,
     isChosen: (item: NodeData | EdgeData) => item.key === chosen,
@@ -45,10 +58,14 @@ function currentLook() {
 }
 
 function mount(container: HTMLElement): () => void {
+  const adorned = isSmall.value;
   let look = currentLook();
+  let labelled = new Set<number>();
   const sigma = new Sigma(world, container, {
     primitives: {
-      edges: { paths: [pathLine(), pathCurved(), pathLoop()], extremities: [extremityArrow({ lengthRatio: 5, widthRatio: 4 })] },
+      edges: adorned
+        ? { paths: [pathLine(), pathCurved(), pathLoop()], extremities: [extremityArrow({ lengthRatio: 5, widthRatio: 4 })] }
+        : { paths: [pathLine()] },
     },
     styles: {
       nodes: {
@@ -59,13 +76,13 @@ function mount(container: HTMLElement): () => void {
         visibility: (node) => (look.showsNode(node) ? "visible" : "hidden"),
         depth: (node, state) => (state.isHovered || look.isChosen(node) ? "topNodes" : "nodes"),
         cursor: "pointer",
-        label: (node) => shorten(node.name, 22),
+        label: (node) => labelOf(node),
         labelColor: theme.text,
         labelFont: theme.font,
-        labelSize: 11,
+        labelSize,
         labelPosition: "below",
-        labelVisibility: (node, state) =>
-          state.isHovered || look.isChosen(node) ? "visible" : look.isMatch(node) ? "auto" : "hidden",
+        labelBackgroundColor: adorned ? "transparent" : theme.background,
+        labelVisibility: (node, state) => (state.isHovered || labelled.has(node.key) ? "visible" : "hidden"),
         backdropVisibility: (node) => (look.isChosen(node) || look.isChanging(node) ? "visible" : "hidden"),
         backdropArea: "node",
         backdropColor: theme.background,
@@ -75,13 +92,10 @@ function mount(container: HTMLElement): () => void {
         backdropBorderColor: (node) => (look.isChosen(node) ? "#ffffff" : theme.live),
       },
       edges: {
-        size: (edge) => (look.adorned ? 2 : 0.6) * (look.isChosen(edge) ? 2 : 1),
-        color: (edge) =>
-          look.isChanging(edge) ? theme.live : look.isLit(edge) ? theme.text : look.adorned ? theme.edge : theme.line,
+        size: (edge) => (adorned ? 2 : 0.6) * (look.isChosen(edge) ? 2 : 1),
+        color: (edge) => (look.isChanging(edge) ? theme.live : look.isLit(edge) ? theme.text : theme.edge),
         visibility: (edge) => (look.showsEdge(edge) ? "visible" : "hidden"),
-        head: () => (look.adorned ? "arrow" : "none"),
-        parallelPath: "curved",
-        selfLoopPath: "loop",
+        ...(adorned && { head: "arrow", parallelPath: "curved", selfLoopPath: "loop" }),
         cursor: "pointer",
         label: (edge) => (look.labelsEdge(edge) ? shorten(edge.type, 20) : ""),
         labelColor: theme.faint,
@@ -95,20 +109,49 @@ function mount(container: HTMLElement): () => void {
     settings: {
       allowInvalidContainer: true,
       itemSizesReference: "screen",
-      enableEdgeEvents: true,
+      enableEdgeEvents: adorned,
       enableNodeDrag: true,
       enableCameraRotation: false,
-      renderEdgeLabels: true,
+      renderEdgeLabels: adorned,
       edgeLabelAnchors: "allNodes",
       minEdgeThickness: 0.5,
-      labelRenderedSizeThreshold: 0,
-      labelGridCellSize: world.order > 60 ? 110 : 44,
+
       stagePadding: 56,
     },
   });
   sigma.on("clickNode", ({ node }) => (selected.value = Number(node)));
   sigma.on("clickEdge", ({ edge }) => (selected.value = Number(edge)));
   sigma.on("clickStage", () => (selected.value = undefined));
+
+  // Sigma's own choice of labels lets them overlap.
+  const chooseLabels = (): void => {
+    const { width, height } = sigma.getDimensions();
+    const spots = world
+      .mapNodes((key, node) => ({ node, rank: look.isChosen(node) ? Infinity : world.degree(key) }))
+      .filter(({ node }) => look.showsNode(node) && (look.isMatch(node) || look.isChosen(node)))
+      .map((spot) => ({ ...spot, ...sigma.graphToViewport(spot.node) }))
+      .filter(({ x, y }) => x > 0 && y > 0 && x < width && y < height)
+      .sort((a, b) => b.rank - a.rank || a.node.key - b.node.key);
+    const margin = spots.length > mostLabels ? 24 : 1;
+    const chosen = declutter(spots, mostLabels, ({ node, x, y }) => {
+      const half = ruler.measureText(labelOf(node)).width / 2 + margin + 2;
+      return { left: x - half, right: x + half, top: y - margin, bottom: y + labelSize + margin };
+    });
+    const [before, after] = [labelled, new Set(chosen.map(({ node }) => node.key))];
+    const nodes = [...before, ...after].filter((key) => before.has(key) !== after.has(key) && world.hasNode(key)).map(String);
+    labelled = after;
+    if (nodes.length > 0) sigma.scheduleRefresh({ partialGraph: { nodes } });
+  };
+  let [labelling, styling] = [0, 0];
+  sigma.on("afterRender", () => {
+    labelling ||= window.setTimeout(
+      () => {
+        labelling = 0;
+        chooseLabels();
+      },
+      adorned ? 50 : 500,
+    );
+  });
 
   // A frame that followed the nodes would move all of them whenever one came or went.
   const fit = (): void => {
@@ -135,9 +178,11 @@ function mount(container: HTMLElement): () => void {
   resizes.observe(container);
   const stops = [
     effect(() => {
-      void version.value;
+      if (adorned) void version.value;
       look = currentLook();
-      sigma.scheduleRefresh();
+      // Styling a large graph takes longer than the time between two keys of a search.
+      clearTimeout(styling);
+      styling = window.setTimeout(() => sigma.scheduleRefresh(), adorned ? 0 : 250);
     }),
     layouts.subscribe(fit),
     fits.subscribe(fit),
@@ -146,6 +191,7 @@ function mount(container: HTMLElement): () => void {
   return () => {
     stops.forEach((stop) => stop());
     resizes.disconnect();
+    [labelling, styling].forEach(clearTimeout);
     sigma.kill();
   };
 }
@@ -153,7 +199,7 @@ function mount(container: HTMLElement): () => void {
 export function GraphView(): VNode {
   void version.value;
   return (
-    <Canvas mount={mount} label="Graph" empty={world.order === 0 && "The graph has no nodes."}>
+    <Canvas key={isSmall.value} mount={mount} label="Graph" empty={world.order === 0 && "The graph has no nodes."}>
       <button onClick={() => fits.value++}>Fit</button>
       <button disabled={arranging.value} onClick={() => arrange(world)} title="Lay all the nodes out afresh">
         {arranging.value ? "Arranging…" : "Arrange"}

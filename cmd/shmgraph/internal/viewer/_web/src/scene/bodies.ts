@@ -7,6 +7,7 @@ import { type Frame, frames, moves, placements, shapes, unit } from "./frames";
 
 export interface Body {
   node: NodeData;
+  depth: number;
   pose: Matrix4;
   position: Vector3;
   shape?: Shape;
@@ -56,7 +57,7 @@ function colorOf(node: NodeData, shape: Shape | undefined): Color {
 export const bodies = computed<Body[]>(() => {
   void moves.value;
   const poses = posesOf(frames.value, new Matrix4().makeRotationX(up.value === "y" ? Math.PI / 2 : 0));
-  return frames.value.flatMap(({ node }, i) => {
+  return frames.value.flatMap(({ node, depth }, i) => {
     const [pose, shape] = [poses[i], shapes.get(node.key)];
     if (!pose || hiddenNodeTypes.value.has(node.type)) return [];
     const size =
@@ -64,6 +65,7 @@ export const bodies = computed<Body[]>(() => {
       new Vector3(...shape.box).multiplyScalar(shape.inMetres ? 1 : metresPerUnit.value).clampScalar(thinnest, Infinity);
     return {
       node,
+      depth,
       pose,
       shape,
       position: new Vector3().setFromMatrixPosition(pose),

@@ -2,7 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { get, type Placement, type Scene, type Shape } from "../api";
-import { follow, run } from "../live";
+import { follow, run, sleep } from "../live";
 import { byName, type NodeData, nodeOf, version } from "../world";
 
 export interface Frame {
@@ -65,6 +65,7 @@ export function useScene(period: number): void {
         if (stopped()) return;
         fetched.version = scene.version;
         apply(scene);
+        await sleep(1000 * scene.rest - period);
       },
     );
     return () => {

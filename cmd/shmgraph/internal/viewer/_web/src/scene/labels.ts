@@ -1,6 +1,7 @@
 // What is drawn flat over the scene: a marker and a name for each frame, and the scale.
 import { type Camera, Vector3 } from "three";
 import { theme } from "../colors";
+import { declutter } from "../declutter";
 import { shorten } from "../format";
 import type { Body } from "./bodies";
 
@@ -47,16 +48,16 @@ export class Labels {
       pen.fill();
     }
 
-    const taken: { x: number; y: number; end: number }[] = [];
+    const textOf = ({ body }: Spot): string => shorten(body.node.name, 28);
+    const named = declutter(
+      this.spots.filter((spot) => isNamed(spot.body)),
+      mostLabels,
+      (spot) => ({ left: spot.x, right: spot.x + pen.measureText(textOf(spot)).width + 14, top: spot.y - 18, bottom: spot.y }),
+    );
     pen.fillStyle = theme.text;
-    for (const { body, x, y } of this.spots.filter((spot) => isNamed(spot.body)).slice(0, 10 * mostLabels)) {
-      const text = shorten(body.node.name, 28);
-      const end = x + pen.measureText(text).width + 14;
-      if (taken.length === mostLabels || taken.some((other) => Math.abs(other.y - y) < 18 && other.x < end && x < other.end))
-        continue;
-      taken.push({ x, y, end });
-      pen.strokeText(text, x + 7, y - 8);
-      pen.fillText(text, x + 7, y - 8);
+    for (const spot of named) {
+      pen.strokeText(textOf(spot), spot.x + 7, spot.y - 8);
+      pen.fillText(textOf(spot), spot.x + 7, spot.y - 8);
     }
     pen.fillStyle = theme.faint;
     pen.fillText(caption, 12, height - 16);

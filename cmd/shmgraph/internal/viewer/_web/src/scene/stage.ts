@@ -29,6 +29,18 @@ export const fits = signal(0);
 const fieldOfView = 40;
 const gridCells = 40;
 
+const viewpoint = new Vector3(0.45, -1, 0.95).normalize();
+
+/** How far from the middle of a box the camera has all of it in sight. */
+function distanceToSee(size: Vector3, aspect: number): number {
+  const toCamera = new Matrix4().lookAt(viewpoint, new Vector3(), new Vector3(0, 0, 1)).invert();
+  const slope = 0.95 * Math.tan((fieldOfView * Math.PI) / 360);
+  const corners = [...Array(8).keys()].map((i) =>
+    new Vector3(i & 1, (i >> 1) & 1, i >> 2).subScalar(0.5).multiply(size).applyMatrix4(toCamera),
+  );
+  return Math.max(...corners.map(({ x, y, z }) => z + Math.max(Math.abs(x) / aspect, Math.abs(y)) / slope));
+}
+
 export class Stage {
   private readonly renderer = new WebGLRenderer({ antialias: true });
   private readonly scene = new Scene();
@@ -92,7 +104,7 @@ export class Stage {
     this.solids.show(list, {
       boxes: layers.boxes.value,
       axes: layers.axes.value,
-      reach: this.radius.value / 30,
+      reach: this.radius.value / Math.max(30, 2 * Math.sqrt(list.length)),
       selected: selected.value,
     });
     const [scans, clouds] = [layers.scans.value, layers.clouds.value];
@@ -114,8 +126,7 @@ export class Stage {
       camera.zoom = 1.7 / Math.max(size.y, size.x / aspect);
       camera.position.set(0, 0, 10 * radius).add(centre);
     } else {
-      const distance = (0.88 * radius) / Math.tan((fieldOfView * Math.PI) / 360) / Math.min(1, aspect);
-      camera.position.set(0.45, -1, 0.95).setLength(distance).add(centre);
+      camera.position.copy(viewpoint).setLength(distanceToSee(size, aspect)).add(centre);
     }
     Object.assign(camera, { near: radius / 50, far: radius * 100 });
     this.controls.target.copy(centre);
@@ -155,7 +166,7 @@ export class Stage {
       const isChosen = (body: Body): boolean => body.node.key === selected.value;
       const isNamed = (body: Body): boolean =>
         isChosen(body) || ((layers.names.value || search.value !== "") && matches.value(body.node));
-      const inOrder = [...bodies.value.filter(isChosen), ...bodies.value.filter((body) => !isChosen(body))];
+      const inOrder = bodies.value.toSorted((a, b) => Number(isChosen(b)) - Number(isChosen(a)) || a.depth - b.depth);
       const cell = this.grid.scale.x * (unit.value === "mm" ? 1000 : 1);
       this.labels.draw(inOrder, this.camera, isNamed, `Grid: ${Number(cell.toPrecision(1))} ${unit.value}`);
     });
