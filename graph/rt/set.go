@@ -66,7 +66,7 @@ func (t *Tree) Reparent(parent, child graph.Node) error {
 
 // place is SetPose in a transaction.
 func (t *Tree) place(tx *graph.Tx, parent, child graph.Node, pose *Pose) error {
-	if edge, only := t.onlyEdge(parent, child); only && t.isNumbered(parent, child) {
+	if edge, only := t.onlyEdge(tx, parent, child); only && t.isNumbered(parent, child) {
 		if err := t.writePose(edge, pose); err != errReshape { //nolint:errorlint // never wrapped
 			return err
 		}
@@ -74,7 +74,7 @@ func (t *Tree) place(tx *graph.Tx, parent, child graph.Node, pose *Pose) error {
 	var above lineage
 	err := t.climb(&above, parent, nil)
 	if err == nil || errors.Is(err, ErrCycle) || errors.Is(err, ErrTwoParents) {
-		if slices.Contains(above.nodes, child) {
+		if slices.ContainsFunc(above.nodes, func(n graph.Node) bool { return n.ID() == child.ID() }) {
 			return fmt.Errorf("%w: %s cannot go under %s, which is itself or below it", ErrCycle, label(child), label(parent))
 		}
 	}
@@ -146,7 +146,7 @@ func (t *Tree) trace(l *link, parent, child graph.Node, changed int) bool {
 	if changed == 0 || changed != len(l.versions)-1 {
 		l.versions = append(child.AppendEdgesInVersions(l.versions[:0]), graph.Version{})
 		var only bool
-		if l.edge, only = t.onlyEdge(parent, child); !only {
+		if l.edge, only = t.onlyEdge(t.g, parent, child); !only {
 			return false
 		}
 	}
@@ -155,13 +155,18 @@ func (t *Tree) trace(l *link, parent, child graph.Node, changed int) bool {
 }
 
 // onlyEdge returns a child's edge if it has just one, and that is from this parent.
-func (t *Tree) onlyEdge(parent, child graph.Node) (graph.Edge, bool) {
+func (t *Tree) onlyEdge(in finder, parent, child graph.Node) (graph.Edge, bool) {
 	var buffer [2]step
 	steps, err := t.parentsOf(child, buffer[:0])
-	if err != nil || len(steps) != 1 || steps[0].parent != parent || parent == child {
+	if err != nil || len(steps) != 1 || parent.ID() == child.ID() {
 		return graph.Edge{}, false
 	}
-	return steps[0].edge, true
+	if steps[0].parent == parent {
+		return steps[0].edge, true
+	}
+	// Hosts can change a node's id, and then its older handles differ from the newer.
+	edge, err := in.EdgeByKey(parent, child, t.edgeType)
+	return edge, err == nil
 }
 
 // Amend gives a velocity or covariances to one of the poses that a child already has under a parent: the one

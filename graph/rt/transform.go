@@ -21,6 +21,7 @@ type ends struct {
 type finder interface {
 	Node(graph.Node) graph.Node
 	NodeByName(string) (graph.Node, error)
+	EdgeByKey(from, to graph.Node, typ string) (graph.Edge, error)
 }
 
 func (e *ends) resolve(in finder) (dest, orig graph.Node, err error) {

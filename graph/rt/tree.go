@@ -1,8 +1,10 @@
 package rt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/shmgraph/shmgraph/graph"
 )
@@ -96,6 +98,9 @@ func (t *Tree) stepUp(child graph.Node, versions *[]graph.Version) (up step, fou
 	}
 	if versions != nil {
 		*versions = append(*versions, child.Version())
+		for _, s := range steps {
+			*versions = append(*versions, s.parent.Version()) // for its id
+		}
 	}
 	id, named, err := readInteger(child, parentKey)
 	if err != nil {
@@ -105,6 +110,10 @@ func (t *Tree) stepUp(child graph.Node, versions *[]graph.Version) (up step, fou
 		if named && s.parent.ID() == id {
 			return s, true, nil
 		}
+	}
+	if named && t.g.Strategy() == graph.MVRegister {
+		// Hosts that insert one name settle on one id, and "parent" may hold the other. They must still agree.
+		return slices.MinFunc(steps, func(a, b step) int { return cmp.Compare(a.parent.Name(), b.parent.Name()) }), true, nil
 	}
 	return step{}, false, fmt.Errorf(`%w: %s has %s edges from %s and %s, and its attribute "parent" does not decide`,
 		ErrTwoParents, label(child), t.edgeType, label(steps[0].parent), label(steps[1].parent))
