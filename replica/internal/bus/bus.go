@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
@@ -40,7 +41,7 @@ func Peer(secret *Secret, address string) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	return Target{"tls://" + address, []nats.Option{nats.Secure(config), nats.TLSHandshakeFirst()}}, nil
+	return Target{(&url.URL{Scheme: "tls", Host: address}).String(), []nats.Option{nats.Secure(config), nats.TLSHandshakeFirst()}}, nil
 }
 
 // Class picks one of the two connections of a Bus, so that bulk data never queues in front of small changes.
@@ -134,10 +135,18 @@ func (b *Bus) Close() {
 	}
 }
 
-// Announce sends a notice to all others on the bus.
-func (b *Bus) Announce(notice []byte) error {
-	_, err := b.notify(Prompt, b.prefix+everyone, notice)
-	return err
+// Announce sends a notice to all others on the bus, or ends the bus.
+func (b *Bus) Announce(notice []byte) {
+	if _, err := b.notify(Prompt, b.prefix+everyone, notice); err != nil {
+		b.end(err)
+	}
+}
+
+// Flush returns when the server has what was announced, or the bus has ended.
+func (b *Bus) Flush() error {
+	ctx, cancel := context.WithTimeout(b.ctx, connectTimeout)
+	defer cancel()
+	return b.conns[Prompt].FlushWithContext(ctx)
 }
 
 func (b *Bus) notify(class Class, subject string, notice []byte) (sent int, err error) {

@@ -31,7 +31,7 @@ func join(t *testing.T, target Target) *Bus {
 	b, err := Connect(t.Context(), secret, target)
 	require.NoError(t, err)
 	t.Cleanup(b.Close)
-	require.NoError(t, b.conns[Prompt].Flush())
+	require.NoError(t, b.Flush())
 	return b
 }
 
@@ -171,7 +171,7 @@ func TestANoticeWithoutTheKeyIsIgnored(t *testing.T) {
 	for _, data := range [][]byte{nil, []byte("plain"), forged} {
 		require.NoError(t, a.conns[Prompt].Publish(a.prefix+everyone, data))
 	}
-	require.NoError(t, a.Announce([]byte("true")))
+	a.Announce([]byte("true"))
 	notice, err := b.NextNotice()
 	require.NoError(t, err)
 	assert.Equal(t, "true", string(notice))

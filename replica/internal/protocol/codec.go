@@ -74,7 +74,7 @@ func (h Hello) Append(buf []byte) []byte { return h.appendFields(append(buf, kin
 
 func (h Hello) appendFields(buf []byte) []byte {
 	buf = wire.AppendBytes(wire.AppendNumber(buf, Version), h.Host)
-	buf = append(wire.AppendWord(buf, h.Site), h.Stay[:]...)
+	buf = append(wire.AppendWord(wire.AppendWord(buf, h.Site), h.Run), h.Stay[:]...)
 	return appendFlag(appendFlag(buf, h.Hub), h.Leaving)
 }
 
@@ -84,7 +84,7 @@ func readHello(r *wire.Reader) (h Hello, err error) {
 	if r.Err() == nil && version != Version {
 		return h, VersionError{h.Host, version}
 	}
-	h.Site = mvreg.SiteID(r.Word())
+	h.Site, h.Run = mvreg.SiteID(r.Word()), r.Word()
 	copy(h.Stay[:], r.Take(len(h.Stay)))
 	h.Hub, h.Leaving = readFlag(r), readFlag(r)
 	return h, nil
@@ -145,10 +145,12 @@ func (r Refusal) Append(buf []byte) []byte {
 func (r Refusal) Error() string { return "the peer refuses: " + r.Reason }
 
 // Append implements Message.
-func (a Ask) Append(buf []byte) []byte { return appendStrings(append(buf, kindAsk), a.Branches) }
+func (a Ask) Append(buf []byte) []byte {
+	return appendStrings(appendStrings(append(buf, kindAsk), a.Branches), a.Rows)
+}
 
 func readAsk(r *wire.Reader) Ask {
-	a := Ask{readStrings(r)}
+	a := Ask{Branches: readStrings(r), Rows: readStrings(r)}
 	for _, branch := range a.Branches {
 		if len(branch) > MaxBranch || strings.Trim(branch, "0123456789abcdef") != "" {
 			r.Fail()

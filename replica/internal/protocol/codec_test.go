@@ -10,21 +10,21 @@ import (
 	"github.com/shmgraph/shmgraph/replica/internal/bus"
 )
 
-var hello = Hello{Host: "gpu", Site: 0x0102, Stay: bus.Nonce{7}, Hub: true}
+var hello = Hello{Host: "gpu", Site: 0x0102, Run: 4, Stay: bus.Nonce{7}, Hub: true}
 
 // version1 pins the encoding. A change to it needs a new Version.
 var version1 = []struct {
 	message Message
 	hex     string
 }{
-	{hello, "01" + "01" + "03677075" + "0201000000000000" + "07000000000000000000000000000000" + "0100"},
+	{hello, "01" + "01" + "03677075" + "0201000000000000" + "0400000000000000" + "07000000000000000000000000000000" + "0100"},
 	{Open{hello, Large, bus.Nonce{9}},
-		"02" + "01036770750201000000000000070000000000000000000000000000000100" + "01" + "09000000000000000000000000000000"},
+		"02" + "010367707502010000000000000400000000000000070000000000000000000000000000000100" + "01" + "09000000000000000000000000000000"},
 	{Welcome{[]byte{5}, 3, 300}, "03" + "0105" + "0300000000000000" + "ac02"},
 	{Piece{Batch: 3, Sizes: []int{1, 200}, Urgent: true, Data: []byte("x")}, "04" + "0300000000000000" + "00" + "0201c801" + "0001" + "78"},
 	{Ack{129}, "05" + "8101"},
 	{Refusal{"no", []string{"k"}}, "06" + "026e6f" + "01016b"},
-	{Ask{[]string{"", "0f"}}, "07" + "02" + "00" + "023066"},
+	{Ask{[]string{"", "0f"}, []string{"k"}}, "07" + "02" + "00" + "023066" + "01016b"},
 	{Answer{[]Subtree{{true, [][16]byte{{1}}}}}, "08" + "01" + "0101" + "01000000000000000000000000000000"},
 }
 
@@ -49,7 +49,7 @@ func TestImpossibleMessagesAreRefused(t *testing.T) {
 		Piece{},
 		Piece{Offset: 1, Sizes: []int{1}},
 		Piece{Sizes: []int{MaxBatchBytes, 1}},
-		Ask{[]string{"0g0"}},
+		Ask{Branches: []string{"0g0"}},
 		Answer{[]Subtree{{Digests: make([][16]byte, Radix-1)}}},
 	} {
 		_, err := Decode(message.Append(nil))

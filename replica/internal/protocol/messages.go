@@ -17,7 +17,7 @@ const Version = 1
 const (
 	MaxHost       = 255
 	MaxBatchBytes = 16 << 30 // the largest segment
-	MaxBranch     = 32
+	MaxBranch     = 16
 	Radix         = 16
 )
 
@@ -44,6 +44,7 @@ func (l Lane) Class() bus.Class {
 type Hello struct {
 	Host    string
 	Site    mvreg.SiteID
+	Run     uint64 // differs each time that the replica starts
 	Stay    bus.Nonce
 	Hub     bool // every host on the bus should link with this one
 	Leaving bool
@@ -82,8 +83,8 @@ type Refusal struct {
 	Rows   []string // the keys of the rows that it needs whole
 }
 
-// Ask asks what lies under these branches of the Merkle tree.
-type Ask struct{ Branches []string }
+// Ask asks what lies under these branches of the Merkle tree, and for the rows with these keys.
+type Ask struct{ Branches, Rows []string }
 
 // Answer has one Subtree for each branch that was asked for.
 type Answer struct{ Subtrees []Subtree }

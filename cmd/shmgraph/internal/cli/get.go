@@ -15,6 +15,7 @@ import (
 	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/text"
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/dsrjson"
+	"github.com/shmgraph/shmgraph/lww"
 )
 
 const listAttributes = "'shmgraph get NODE' and 'shmgraph edge get FROM TO TYPE' list the attributes."
@@ -35,15 +36,22 @@ type attrRow struct {
 // readAttr copies the value only if it has at most largest bytes, so that an image costs nothing to list.
 func readAttr(object graph.Object, info graph.AttrInfo, largest int) (attrRow, error) {
 	if info.Size > largest {
-		return attrRow{Type: info.Type.String(), Bytes: info.Size, Agent: info.Stamp.Agent, Time: info.Stamp.Time,
-			text: "<" + text.Size(int64(info.Size)) + ">"}, nil
+		return sizeOnly(info.Type, info.Size, info.Stamp), nil
 	}
 	attr, err := object.Attr(info.Name)
 	if err != nil {
 		return attrRow{}, err
 	}
+	return newAttrRow(attr)
+}
+
+func sizeOnly(typ graph.Type, size int, stamp lww.Stamp) attrRow {
+	return attrRow{Type: typ.String(), Bytes: size, Agent: stamp.Agent, Time: stamp.Time, text: "<" + text.Size(int64(size)) + ">"}
+}
+
+func newAttrRow(attr graph.Attr) (row attrRow, err error) {
 	value, stamp := attr.Value(), attr.Stamp()
-	row := attrRow{Type: value.Type().String(), Bytes: len(value.Bytes()), Agent: stamp.Agent, Time: stamp.Time}
+	row = attrRow{Type: value.Type().String(), Bytes: len(value.Bytes()), Agent: stamp.Agent, Time: stamp.Time}
 	s, isString := value.Any().(string)
 	if isString && !utf8.ValidString(s) {
 		row.Base64 = []byte(s)
