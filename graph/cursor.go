@@ -40,6 +40,7 @@ type Cursor struct {
 
 	known     mvreg.VersionVector // writes that the receiver has had
 	hoped     mvreg.VersionVector // that it will have had at the end of the backlog's round
+	hopedFrom uint64              // the round for which that was first noted
 	reached   changeset.Reached
 	toldSites []byte
 	included  []string            // keys that have yet to be looked up

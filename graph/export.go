@@ -168,6 +168,9 @@ type packer struct {
 	limits Limits
 	most   int
 
+	// An object that the round began with is gone. What it owed may now be in its row, which a later bundle has.
+	prolonged bool
+
 	made     []*Changeset
 	needless []*bundle
 	deferred []*bundle
@@ -228,6 +231,9 @@ func (p *packer) commit() {
 	}
 	if p.id != 0 && p.hoped == nil {
 		p.hoped = append(mvreg.VersionVector{}, p.ledger.head.known()...)
+		p.backlog.beginRound()
+		p.hopedFrom = p.backlog.round
+	} else if p.prolonged {
 		p.backlog.beginRound()
 	}
 	p.endRound()
@@ -345,7 +351,7 @@ func (p *packer) gather(b *bundle) error {
 			if done[o] {
 				continue
 			}
-			if err := p.gatherOne(o); err != nil {
+			if err := p.gatherOne(b, o); err != nil {
 				return err
 			}
 		}
@@ -374,8 +380,11 @@ func setOf(objects []object) map[object]bool {
 	return set
 }
 
-func (p *packer) gatherOne(o object) error {
+func (p *packer) gatherOne(b *bundle, o object) error {
 	r, found, err := p.ledger.rowAt(o.ref())
+	if found != o && b.round < p.hopedFrom {
+		p.prolonged = true
+	}
 	if r == nil || found != o || r.taken {
 		return err
 	}
