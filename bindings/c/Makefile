@@ -41,13 +41,17 @@ build/tests-asan: $(TESTS) tests/check.h $(HEADERS) | build
 build/bench: bench/bench.c $(HEADERS) | build
 	$(CC) $(WARNINGS) -O2 -o $@ $< $(LINK)
 
-test: build/tests build/tests-asan
+build/exchange: FORCE
+	go build -o $@ ./tests/exchange
+
+test: build/tests build/tests-asan build/exchange
 	build/tests
+	SHMGRAPH_STRATEGY=mv build/tests
 	build/tests-asan
 	MAKE="$(MAKE)" CC="$(CC)" tests/install.sh
 
 lint:
-	golangci-lint run --allow-parallel-runners --build-tags cshared . ../dsr/... ../internal/...
+	golangci-lint run --allow-parallel-runners --build-tags cshared ./... ../dsr/... ../internal/...
 	$(CC) $(WARNINGS) -Iinclude -fsyntax-only host.c $(TESTS) bench/*.c
 	$(CXX) -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ $(HEADERS)
 

@@ -53,6 +53,8 @@ var statuses = []struct {
 	{graph.ErrRefused, C.SHMGRAPH_REFUSED},
 	{graph.ErrDamaged, C.SHMGRAPH_DAMAGED},
 	{graph.ErrUnlinked, C.SHMGRAPH_UNLINKED},
+	{graph.ErrStrategy, C.SHMGRAPH_STRATEGY},
+	{graph.ErrNotOwner, C.SHMGRAPH_NOT_OWNER},
 	{watch.ErrInterrupted, C.SHMGRAPH_INTERRUPTED},
 	{errRetry, C.SHMGRAPH_RETRY},
 	{errAborted, C.SHMGRAPH_ABORTED},

@@ -78,7 +78,7 @@ func settingsOf(s *C.shmgraph_settings) (graph.GraphSettings, error) {
 	strategy, err := strategyOf(s.strategy)
 	return graph.GraphSettings{
 		Name: C.GoString(s.name), Dir: C.GoString(s.dir), AgentName: C.GoString(s.agent_name), Group: C.GoString(s.group),
-		MaxSize: int64(s.max_size), AgentID: uint32(s.agent_id), Strategy: strategy,
+		Host: C.GoString(s.host), MaxSize: int64(s.max_size), AgentID: uint32(s.agent_id), Strategy: strategy,
 		MustExist: bool(s.must_exist), Transient: bool(s.transient),
 	}, errors.Join(err, refreshEnvironment())
 }

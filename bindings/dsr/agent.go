@@ -71,15 +71,13 @@ func attach(settings Settings) (*graph.Graph, error) {
 		s.Name = fmt.Sprintf("%s-domain-%d", cmp.Or(os.Getenv("SHMGRAPH_NAME"), "default"), settings.Domain)
 	}
 	wish := s
-	wish.Strategy = min(settings.Strategy, graph.LWW)
+	wish.Strategy = settings.Strategy
 	g, err := graph.Open(wish)
-	if errors.Is(err, errStrategy) {
+	if errors.Is(err, graph.ErrStrategy) {
 		return graph.Open(s)
 	}
 	return g, err
 }
-
-var errStrategy = errors.New("the graph has another strategy")
 
 func awaitTime() (time.Duration, error) {
 	const longest = 1e9

@@ -137,6 +137,51 @@ static void pin_vga(void) { pin(cameras[1]); }
 static void pin_huge(void) { pin(cameras[2]); }
 static void write_image(void) { MUST(shmgraph_set(graph, cameras[1], image, shmgraph_array(SHMGRAPH_BYTES, pixels, IMAGE))); }
 
+static void expect(shmgraph_status wanted, shmgraph_status got) { MUST(got == wanted ? SHMGRAPH_OK : SHMGRAPH_INTERNAL); }
+
+/* A watcher lasts for one row, so that no other pays for it. */
+static shmgraph_watcher watcher;
+
+static void poll_in_vain(void) {
+    if (!watcher) MUST(shmgraph_watch(graph, NULL, &watcher));
+    expect(SHMGRAPH_TIMEOUT, shmgraph_watcher_next(watcher, 0, 1, &buffer));
+}
+
+static void write_and_poll(void) {
+    if (!watcher) MUST(shmgraph_watch(graph, NULL, &watcher));
+    write_scalar();
+    MUST(shmgraph_watcher_next(watcher, 0, 1, &buffer));
+}
+
+static void dsr_write_and_signal(void) {
+    if (!watcher) MUST(shmgraph_dsr_watch(graph, &watcher));
+    write_and_poll();
+}
+
+static void dsr_missing_node(void) { expect(SHMGRAPH_NOT_FOUND, shmgraph_dsr_get_node(graph, "nobody", 0, &buffer)); }
+
+static void dsr_replace_edge(void) {
+    const shmgraph_attr attrs[] = {attr("rank", shmgraph_int32(2)), attr("weight", shmgraph_float32((float)++tick))};
+    unsigned from = next();
+    MUST(shmgraph_dsr_assign_edge(graph, ids[from], ids[(from * STRIDE + 1) % NODES], "in", &(shmgraph_dsr_draft){NULL, attrs, 2, false}, &next_base));
+}
+
+static void dsr_insert_and_delete(void) {
+    const shmgraph_attr attrs[] = {attr("level", shmgraph_int32(2)), attr("color", string("Red"))};
+    MUST(shmgraph_dsr_insert_node(graph, NULL, "new", "object", &(shmgraph_dsr_draft){NULL, attrs, 2, false}, NULL, 0, &next_base));
+    MUST(shmgraph_dsr_delete_node(graph, NULL, shmgraph_first(&next_base)->id));
+}
+
+static void dsr_update_image(void) {
+    MUST(shmgraph_dsr_get_node(graph, "vga", 0, &buffer));
+    pixels[0]++;
+    const shmgraph_attr change = {.key = image, .value = shmgraph_array(SHMGRAPH_BYTES, pixels, IMAGE)};
+    const shmgraph_record *base = shmgraph_first(&buffer);
+    MUST(shmgraph_dsr_update_node(graph, base->id, "vga", &(shmgraph_dsr_draft){base, &change, 1, true}, &next_base));
+    MUST(shmgraph_dsr_release(base));
+    MUST(shmgraph_dsr_release(shmgraph_first(&next_base)));
+}
+
 static void dsr_get_attr(void) { MUST(shmgraph_dsr_get_attr(graph, ids[next()], speed, NULL, &value)); }
 static void dsr_get_node(void) { MUST(shmgraph_dsr_get_node(graph, names[next()], 0, &buffer)); }
 
@@ -172,16 +217,33 @@ static const struct row {
     const char *name;
     void (*step)(void);
 } rows[] = {
-    {"read_scalar", read_scalar},     {"write_scalar", write_scalar},
-    {"read_string", read_string},     {"write_three", write_three},
-    {"node_by_name", node_by_name},   {"read_node", read_node},
-    {"list_100_nodes", list_nodes},   {"update", update},
-    {"begin_commit", begin_commit},   {"pin_9_kB", pin_small},
-    {"pin_922_kB", pin_vga},          {"pin_64_MiB", pin_huge},
-    {"write_922_kB", write_image},    {"dsr_get_attr", dsr_get_attr},
-    {"dsr_get_node", dsr_get_node},   {"dsr_get_camera", dsr_get_camera},
-    {"dsr_get_100_nodes", dsr_get_nodes}, {"dsr_get_and_update", dsr_update_node},
-    {"dsr_set_pose", dsr_set_pose},   {"dsr_pose_and_transform", dsr_pose_and_transform},
+    {"read_scalar", read_scalar},
+    {"write_scalar", write_scalar},
+    {"read_string", read_string},
+    {"write_three", write_three},
+    {"node_by_name", node_by_name},
+    {"read_node", read_node},
+    {"list_100_nodes", list_nodes},
+    {"update", update},
+    {"begin_commit", begin_commit},
+    {"pin_9_kB", pin_small},
+    {"pin_922_kB", pin_vga},
+    {"pin_64_MiB", pin_huge},
+    {"write_922_kB", write_image},
+    {"poll_in_vain", poll_in_vain},
+    {"write_and_poll", write_and_poll},
+    {"dsr_get_attr", dsr_get_attr},
+    {"dsr_get_node", dsr_get_node},
+    {"dsr_get_camera", dsr_get_camera},
+    {"dsr_get_100_nodes", dsr_get_nodes},
+    {"dsr_get_and_update", dsr_update_node},
+    {"dsr_update_922_kB", dsr_update_image},
+    {"dsr_missing_node", dsr_missing_node},
+    {"dsr_replace_edge", dsr_replace_edge},
+    {"dsr_insert_and_delete", dsr_insert_and_delete},
+    {"dsr_write_and_signal", dsr_write_and_signal},
+    {"dsr_set_pose", dsr_set_pose},
+    {"dsr_pose_and_transform", dsr_pose_and_transform},
 };
 
 /* Runs a round, and lowers the best time of a step. */
@@ -214,6 +276,8 @@ int main(int argc, char **argv) {
             race(floor_step, &floor);
         }
         printf("%-24s %10.0f %10.0f %16.0f %9.1f %9.1f\n", row->name, work, empty, work - empty, floor, work / floor);
+        if (watcher) MUST(shmgraph_watcher_close(watcher));
+        watcher = 0;
     }
     puts("The target for read_scalar and write_scalar is 100 ns over an empty call.");
     MUST(shmgraph_close(graph));

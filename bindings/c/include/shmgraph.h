@@ -1,8 +1,9 @@
 /* shmgraph: a graph in shared memory, for the agents of a robot. Link with -lshmgraph.
  *
  * Errors.   Calls return SHMGRAPH_OK or a status, and shmgraph_last_error() explains it. A call that fails has changed
- *           nothing. NULL, a closed or made-up handle, or a bad value is SHMGRAPH_INVALID. An output marked
- *           "optional" may be NULL. Strings end in NUL. The library keeps no pointer that it is given.
+ *           nothing. NULL, a made-up or released handle, or a bad value is SHMGRAPH_INVALID; a graph or watcher that
+ *           has been closed is SHMGRAPH_CLOSED. An output marked "optional" may be NULL.
+ *           Strings end in NUL. The library keeps no pointer that it is given.
  * Threads.  Any thread may call. A buffer, a transaction and a loan are for one thread at a time.
  * Cost.     Each call crosses into Go once, so prefer the calls that move a whole node, a list or a batch.
  * Fork.     In a child forked after the library was loaded, every call returns SHMGRAPH_FORKED. Exec first.
@@ -201,8 +202,7 @@ enum shmgraph_record_flags {
 enum shmgraph_place {
     SHMGRAPH_HERE = 0,     /* in the record */
     SHMGRAPH_LEFT_OUT = 1, /* nowhere: it was not asked for */
-    SHMGRAPH_HELD = 2,     /* see shmgraph_dsr.h */
-    SHMGRAPH_HASHED = 3    /* see shmgraph_dsr.h */
+    SHMGRAPH_HELD = 2      /* see shmgraph_dsr.h */
 };
 
 /* An attribute in a record. */
@@ -263,7 +263,7 @@ typedef struct shmgraph_settings {
     const char *dir;        /* $SHMGRAPH_DIR, else /dev/shm */
     const char *agent_name; /* the program's name */
     const char *group;      /* a Unix group to share the graph with */
-    const char *host;       /* a new graph's host name: $SHMGRAPH_HOST, else the machine's */
+    const char *host;       /* the graph's own; for a new one $SHMGRAPH_HOST, else the machine's name */
     int64_t max_size;       /* of a new graph: 4 GiB */
     uint32_t agent_id;      /* 1 to 4095, or 0 for a free one */
     uint32_t strategy;      /* the graph's own; for a new one $SHMGRAPH_STRATEGY, else LWW */
@@ -461,8 +461,9 @@ shmgraph_status shmgraph_watcher_close(shmgraph_watcher watcher);
  *   1. a record whose name is that of the node that the edge enters, or "";
  *   2. the write that lost;
  *   3. any number of writes that are shown.
- * A write has its host as name, its site in `id`, its author in `agent`, and the values in dispute as fields, a removed
- * one being SHMGRAPH_ABSENT. Nested in it is one record whose fields name what it read or wrote. */
+ * A write has its host as name, its site in `id`, its author in `agent`, the node's `type` if it inserted that, and the
+ * values in dispute as fields, a removed one being SHMGRAPH_ABSENT. Nested in it is one record whose fields name what it
+ * read or wrote. */
 enum shmgraph_conflict_kind {
     SHMGRAPH_FORK = 1,
     SHMGRAPH_STALE = 2,
