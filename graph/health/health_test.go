@@ -267,6 +267,17 @@ func TestTheNodeIsDSRsAndFollowsTheGraph(t *testing.T) {
 	assert.NoError(t, p.Close())
 }
 
+func TestHostsGiveTheirAgentsNodesOfTheirOwn(t *testing.T) {
+	for _, host := range []string{"left", "right"} {
+		settings := graphtest.Settings(t)
+		settings.Strategy, settings.Host = graph.MVRegister, host
+		g := attachAs(t, settings, "camera", 0)
+		p, err := health.Publish(g, health.NodeOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, fmt.Sprint("camera ", g.AgentID(), " on ", host), p.Name())
+	}
+}
+
 func TestTheNodeGoesWithItsAgentAndTakesNoOthersName(t *testing.T) {
 	settings := graphtest.Settings(t)
 	g := graphtest.Attach(t, settings)

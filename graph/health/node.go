@@ -19,7 +19,11 @@ import (
 // NodeType is the type of DSR's agent node.
 const NodeType = "agent"
 
-const linkType = "has"
+const (
+	linkType = "has"
+	// firstAutomaticID begins the ids that each host hands out by itself, and that so repeat from host to host.
+	firstAutomaticID = 2048
+)
 
 // parentNames are the nodes that an agent's node hangs from, the preferred one first.
 var parentNames = [...]string{"mind", "root"}
@@ -46,7 +50,8 @@ var (
 
 // NodeOptions describe an agent's node. The zero value works.
 type NodeOptions struct {
-	// Name is the node's. The default is the agent's name, a space and its id.
+	// Name is the node's. The default is the agent's name, a space and its id; under MVRegister, an automatic id
+	// is followed by " on " and the host's name.
 	Name string
 	// Description and Config are for people to read: what the agent does, and the text of its configuration.
 	Description, Config string
@@ -100,9 +105,17 @@ func newPublisher(g *graph.Graph, options NodeOptions) (*Publisher, error) {
 	p := &Publisher{g: g, process: newGauge(self)}
 	for _, agent := range agents {
 		if agent.ID == g.AgentID() {
-			p.name, p.since = cmp.Or(options.Name, fmt.Sprintf("%s %d", agent.Name, agent.ID)), agent.Since
+			p.name, p.since = fmt.Sprintf("%s %d", agent.Name, agent.ID), agent.Since
 		}
 	}
+	if g.Strategy() == graph.MVRegister && g.AgentID() >= firstAutomaticID {
+		site, err := g.Site()
+		if err != nil {
+			return nil, err
+		}
+		p.name += " on " + site.Host
+	}
+	p.name = cmp.Or(options.Name, p.name)
 	directory, _ := os.Getwd() // empty if it has been removed
 	p.fixed = []graph.Attr{
 		idKey.Is(g.AgentID()), nameKey.Is(p.name), descriptionKey.Is(options.Description), configKey.Is(options.Config),

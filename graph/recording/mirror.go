@@ -100,19 +100,23 @@ func (m *mirror) revisit(tx *graph.Tx, k key) error {
 	if known == nil {
 		return nil
 	}
-	current := *known
+	current, currentKey := *known, k
 	switch handle := known.handle.(type) {
 	case graph.Node:
-		current.handle = tx.Node(handle)
+		node := tx.Node(handle)
+		current.handle, currentKey.from = node, node.ID()
 	case graph.Edge:
-		current.handle = tx.Edge(handle)
+		edge := tx.Edge(handle)
+		current.handle, currentKey.from, currentKey.to = edge, edge.From().ID(), edge.To().ID()
 	}
-	err := m.write(k, current, nil)
-	if errors.Is(err, graph.ErrNotFound) {
-		m.put(k, nil)
-		return m.addDelete(k, known.name)
+	// What a merge of hosts has renumbered is deleted, and then found anew: such a merge laps every watcher.
+	if currentKey == k {
+		if err := m.write(k, current, nil); !errors.Is(err, graph.ErrNotFound) {
+			return err
+		}
 	}
-	return err
+	m.put(k, nil)
+	return m.addDelete(k, known.name)
 }
 
 // write records how an object differs from o.attrs. An insert has the value of its Self entry.

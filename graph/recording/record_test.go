@@ -78,6 +78,52 @@ func TestAReplayEndsInTheRecordedGraph(t *testing.T) {
 	})
 }
 
+// Two hosts' merges renumber, retype, hide and bring back what the recorded one has.
+func TestChangesFromAnotherHostAreRecorded(t *testing.T) {
+	var hosts [2]*graph.Graph
+	var cursors [2]*graph.Cursor
+	for i := range hosts {
+		settings := graphtest.Settings(t)
+		settings.Strategy, settings.Host = graph.MVRegister, fmt.Sprint("host", i)
+		hosts[i] = graphtest.Attach(t, settings)
+		var err error
+		cursors[i], err = hosts[i].Changes(nil)
+		require.NoError(t, err)
+		defer cursors[i].Close()
+	}
+	send := func(r *rapid.T, from int) {
+		for _, export := range []func(graph.Limits) (*graph.Changeset, error){cursors[from].Export, cursors[from].ExportLarge} {
+			changes, err := export(graph.Limits{})
+			require.NoError(r, err)
+			if changes.Data == nil {
+				continue
+			}
+			_, err = hosts[1-from].Apply(changes.Data, changes.Large...)
+			if incomplete, ok := errors.AsType[*graph.IncompleteError](err); ok {
+				cursors[from].Include(incomplete.Keys...)
+			} else {
+				require.NoError(r, err)
+			}
+			cursors[from].Ack(changes)
+		}
+	}
+	into := graphtest.Open(t)
+	rapid.Check(t, func(r *rapid.T) {
+		period := rapid.SampledFrom([]time.Duration{time.Microsecond, time.Hour}).Draw(r, "period")
+		file, _ := record(r, hosts[0], recording.Options{Period: period}, func() {
+			for range 6 {
+				for range 8 {
+					change(r, hosts[1])
+				}
+				change(r, hosts[0])
+				send(r, rapid.IntRange(0, 1).Draw(r, "sender"))
+			}
+		})
+		require.NoError(r, begin(r, file, into, recording.Replace).Play(t.Context(), into, recording.End, recording.FullSpeed))
+		require.Equal(r, contents(r, hosts[0]), contents(r, into))
+	})
+}
+
 func TestNoStepShowsHalfATransaction(t *testing.T) {
 	g, into := graphtest.Open(t), graphtest.Open(t)
 	nodes := []graph.Node{insert(t, g, 0, "total", "sum", count.Is(0))}
