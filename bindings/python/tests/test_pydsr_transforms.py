@@ -1,11 +1,13 @@
 """The rows on rt_api and inner_api."""
 
+import json
 from math import pi
 
 import numpy as np
 import pytest
+from support import REPOSITORY
 
-from pydsr import inner_api, rt_api
+from pydsr import DSRGraph, inner_api, rt_api
 
 ROOM_FROM_ROBOT = [[0, -1, 0, 1], [0, 0, -1, 2], [1, 0, 0, 3], [0, 0, 0, 1]]
 START = 1_800_000_000_000
