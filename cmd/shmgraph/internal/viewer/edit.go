@@ -21,7 +21,7 @@ type edit struct {
 	Key   uint64 `json:"key"`  // of the node or edge, or of the node that a new edge leaves
 	Name  string `json:"name"` // of the attribute, the new node, or the node that a new edge enters
 	Type  string `json:"type"`
-	Value string `json:"value"`
+	Value string `json:"value"` // or the id of a conflict
 }
 
 func (s *Server) serveEdit(w http.ResponseWriter, r *http.Request) {
@@ -41,9 +41,14 @@ func (s *Server) serveEdit(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) apply(e edit) error {
-	if e.Op == "addNode" {
+	switch e.Op {
+	case "addNode":
 		_, err := s.g.InsertNode(unquote(e.Name), unquote(e.Type))
 		return err
+	case "keepShown":
+		return s.resolve(e.Value, graph.KeepShown)
+	case "takeLost":
+		return s.resolve(e.Value, graph.TakeLost)
 	}
 	it, err := s.model.find(e.Key)
 	if err != nil {

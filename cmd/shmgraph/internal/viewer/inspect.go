@@ -30,7 +30,7 @@ type attrRow struct {
 	Preview string  `json:"preview"`
 	Picture bool    `json:"picture"`
 	Author  string  `json:"author"`
-	Written float64 `json:"written"` // on the clock of hints
+	Age     float64 `json:"age"` // in seconds
 	Rate    float64 `json:"rate"`
 }
 
@@ -47,7 +47,7 @@ func (s *Server) inspect(query url.Values) (any, error) {
 	for i, info := range infos {
 		result.Attrs[i] = attrRow{
 			Name: text.Name(info.Name), Type: info.Type.String(), Size: info.Size, Preview: previews[i],
-			Picture: isPicture(it.object, info), Written: seconds(info.Stamp.Time),
+			Picture: isPicture(it.object, info), Age: seconds(lww.Now() - info.Stamp.Time),
 		}
 		if size := elementSize(info.Type); size != 0 {
 			result.Attrs[i].Length = info.Size / size

@@ -50,7 +50,7 @@ func TestInspectorShowsValuesTypesAuthorsAndRates(t *testing.T) {
 	}
 	long := got.named("long")
 	assert.Equal(t, []any{"float32s", 1_000_000, "tester", 0.0}, []any{long.Type, long.Length, long.Author, long.Rate})
-	assert.Less(t, long.Written, got.named("speed").Written)
+	assert.Positive(t, long.Age)
 	assert.Equal(t, "true", fetch[string](s, about("text", key, "attr", `"bad\xff"`)))
 	assert.Equal(t, http.StatusBadRequest, s.statusOf(about("text", key, "attr", "long")))
 

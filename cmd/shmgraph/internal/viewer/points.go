@@ -8,14 +8,22 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/camera"
+	"github.com/shmgraph/shmgraph/graph/rt"
+	"github.com/shmgraph/shmgraph/lww"
 )
 
 // mostPoints bounds a scan, cloud or line. A larger one is thinned evenly.
 const mostPoints = 40_000
+
+// deepestFrame ends the search for the top of a tree that has a cycle.
+const deepestFrame = 256
 
 // figure is one way in which a node's attributes make points in its frame.
 type figure struct {
@@ -25,6 +33,8 @@ type figure struct {
 	point func(lists [][]float32, i int) (x, y, z float32)
 	// stride is the elements that a point takes of each list.
 	stride int
+	// sensed is set for what a sensor saw from where it was at the time.
+	sensed bool
 }
 
 func flatPoint(lists [][]float32, i int) (x, y, z float32) { return lists[0][i], lists[1][i], 0 }
@@ -33,21 +43,22 @@ var figures = []figure{
 	{"scan", []string{"laser_angles", "laser_dists"}, func(lists [][]float32, i int) (x, y, z float32) {
 		sin, cos := math.Sincos(float64(lists[0][i]))
 		return lists[1][i] * float32(sin), lists[1][i] * float32(cos), 0
-	}, 1},
+	}, 1, true},
 	{"lidar", []string{"laser_X", "laser_Y", "laser_Z"}, func(lists [][]float32, i int) (x, y, z float32) {
 		return lists[0][i], lists[1][i], lists[2][i]
-	}, 1},
+	}, 1, true},
 	{"cloud", []string{"points"}, func(lists [][]float32, i int) (x, y, z float32) {
 		return lists[0][3*i], lists[0][3*i+1], lists[0][3*i+2]
-	}, 3},
-	{"path", []string{"path_x_values", "path_y_values"}, flatPoint, 1},
-	{"outline", []string{"delimiting_polygon_x", "delimiting_polygon_y"}, flatPoint, 1},
-	{name: "depth", attrs: []string{depthAttr}},
+	}, 3, false},
+	{"path", []string{"path_x_values", "path_y_values"}, flatPoint, 1, false},
+	{"outline", []string{"delimiting_polygon_x", "delimiting_polygon_y"}, flatPoint, 1, false},
+	{name: "depth", attrs: []string{depthAttr}, sensed: true},
 }
 
 // cloud is what a page gets: x, y and z for every point, and then red, green and blue for all of them or none.
 type cloud struct {
 	positions, colors []byte
+	time              time.Time // when it was captured, or else written
 }
 
 func (c *cloud) add(x, y, z float32) bool {
@@ -74,10 +85,31 @@ func (s *Server) points(query url.Values) (any, error) {
 				err = s.addLists(&c, node, f)
 			}
 			header := http.Header{"Content-Type": {"application/octet-stream"}, "Points": {strconv.Itoa(len(c.positions) / 12)}}
+			if f.sensed && err == nil {
+				header.Set("Pose", s.poseAt(node, c.time))
+			}
 			return rawReply{header, append(c.positions, c.colors...)}, err
 		}
 	}
 	return nil, fmt.Errorf("%w: no such figure", graph.ErrInvalid)
+}
+
+// poseAt returns where a frame was, as seen from the top of its tree: twelve numbers, or nothing if that is not known.
+// By the time that a page has a scan the robot has moved on, and the scan would swing with it.
+func (s *Server) poseAt(node graph.Node, when time.Time) string {
+	top := node
+	for range deepestFrame {
+		parent, err := s.tree.Parent(top)
+		if err != nil {
+			break
+		}
+		top = parent
+	}
+	m, _, err := s.tree.TransformAt(top, node, rt.At(when))
+	if _, notTop := s.tree.Parent(top); err != nil || !errors.Is(notTop, rt.ErrNoPath) {
+		return ""
+	}
+	return strings.Trim(fmt.Sprint(slices.Concat(m[0][:], m[1][:], m[2][:])), "[]")
 }
 
 // addLists pins in a view, so that angles and distances are of one scan, and ends it before the work.
@@ -101,6 +133,7 @@ func (s *Server) addLists(c *cloud, node graph.Node, f figure) error {
 	if err != nil {
 		return err
 	}
+	c.time = time.Now().Add(time.Duration(pins[len(pins)-1].Stamp.Time - lww.Now()))
 	for i := 0; i < count; i += (count + mostPoints - 1) / mostPoints {
 		c.add(f.point(lists, i))
 	}
@@ -124,6 +157,7 @@ func (s *Server) addDepth(c *cloud, node graph.Node) error {
 	if err := d.Check(); err != nil {
 		return err
 	}
+	c.time = d.Time
 	step := 1
 	for ((d.Width+step-1)/step)*((d.Height+step-1)/step) > mostPoints {
 		step++

@@ -59,6 +59,7 @@ func statusOf(err error) int {
 		{graph.ErrExists, http.StatusConflict},
 		{graph.ErrConflict, http.StatusConflict},
 		{errReadOnly, http.StatusForbidden},
+		{graph.ErrNotOwner, http.StatusForbidden},
 		{graph.ErrInvalid, http.StatusBadRequest},
 		{graph.ErrType, http.StatusBadRequest},
 		{graph.ErrLimit, http.StatusBadRequest},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"time"
 
 	"github.com/shmgraph/shmgraph/graph"
@@ -17,6 +18,10 @@ import (
 var (
 	_ = agentRole("crowd", runCrowd)
 	_ = agentRole("sensors", runSensors)
+	_ = agentRole("rival", func(_ context.Context, g *graph.Graph) error {
+		defer proctest.Say("ready")
+		return meetRival(g, filepath.Dir(g.Path()))
+	})
 )
 
 // agentRole runs work on the default graph, with a context that ends with standard input.

@@ -6,7 +6,9 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,4 +112,19 @@ func TestScansAndCloudsBecomeBoundedPoints(t *testing.T) {
 	positions, _ = s.points(key, "depth")
 	assert.LessOrEqual(t, len(positions), 3*mostPoints)
 	assert.Equal(t, http.StatusNotFound, s.statusOf(about("points", key, "figure", "path")))
+}
+
+func TestACloudComesWithThePoseOfItsTime(t *testing.T) {
+	s := newSite(t, Options{})
+	tree := rt.New(s.g)
+	room, _ := s.insert("room")
+	eye, key := s.insert("eye")
+	for second := range int64(3) {
+		require.NoError(t, tree.SetPose(room, eye, rt.Pose{Translation: rt.Vector{float64(second)}, Time: time.Unix(100+second, 0)}))
+	}
+	frame := testFrame(2, 1)
+	frame.Depth.Time = time.Unix(100, 5e8)
+	require.NoError(t, camera.Publish(s.g, eye, frame))
+	response, _ := s.send(http.MethodGet, about("points", key, "figure", "depth"), nil)
+	assert.Equal(t, "0.5", strings.Fields(response.Header.Get("Pose"))[3])
 }

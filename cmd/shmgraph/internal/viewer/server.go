@@ -146,6 +146,7 @@ func (s *Server) routes() http.Handler {
 	private.Handle("GET /api/image", s.inTurn(s.image))
 	private.Handle("GET /api/scene", s.inTurn(s.scene))
 	private.Handle("GET /api/points", s.inTurn(s.points))
+	private.Handle("GET /api/conflicts", s.inTurn(s.conflicts))
 	private.Handle("GET /api/status", s.inTurn(s.status))
 	private.HandleFunc("POST /api/edit", s.serveEdit)
 	private.Handle("GET /metrics", s.metrics())

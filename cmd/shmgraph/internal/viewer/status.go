@@ -12,28 +12,36 @@ import (
 	"github.com/shmgraph/shmgraph/replica"
 )
 
-// censusLife is how long pages and scrapes share one census.
+// censusLife is how long pages and scrapes share one census, unless it was slow to take.
 const censusLife = 900 * time.Millisecond
 
 // census is what is known of the graph as a whole.
 type census struct {
-	stats     graph.Stats
-	agents    []health.Agent
-	sync      replica.Status
-	conflicts int
+	stats          graph.Stats
+	agents         []health.Agent
+	sync           replica.Status
+	conflicts      int
+	firstConflicts []conflictRow
 }
 
 type censusTaker struct {
 	mu      sync.Mutex
 	monitor *health.Monitor
 	latest  census
-	taken   time.Time
+	expires time.Time
+}
+
+func (t *censusTaker) expire() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.expires = time.Time{}
 }
 
 func (s *Server) census() (c census, err error) {
 	s.taker.mu.Lock()
 	defer s.taker.mu.Unlock()
-	if time.Since(s.taker.taken) < censusLife {
+	start := time.Now()
+	if start.Before(s.taker.expires) {
 		return s.taker.latest, nil
 	}
 	if c.stats, err = s.g.Stat(); err != nil {
@@ -42,7 +50,15 @@ func (s *Server) census() (c census, err error) {
 	if c.agents, err = s.taker.monitor.Sample(); err != nil {
 		return c, err
 	}
-	s.taker.latest, s.taker.taken = c, time.Now()
+	if c.sync, err = replica.ReadStatus(s.g); err != nil {
+		return c, err
+	}
+	conflicts, err := s.g.Conflicts()
+	if err != nil {
+		return c, err
+	}
+	c.conflicts, c.firstConflicts = len(conflicts), conflictRows(conflicts)
+	s.taker.latest, s.taker.expires = c, start.Add(max(censusLife, restFactor*time.Since(start)))
 	return c, nil
 }
 

@@ -28,7 +28,7 @@ export interface Attribute {
   preview: string;
   picture: boolean;
   author: string;
-  written: number;
+  age: number;
   rate: number;
 }
 
@@ -114,6 +114,8 @@ export interface Status {
 export interface Side {
   host: string;
   author: number;
+  type?: string;
+  more: number;
   values: { name: string; preview: string }[];
   read: string[];
 }

@@ -16,7 +16,14 @@ export async function stop(child: ChildProcess, signal: NodeJS.Signals = "SIGTER
 /** A directory of graphs, the real programs that work on it, and a page. */
 export class Robot {
   readonly dir = mkdtempSync(join(tmpdir(), "shmgraph-viewer-"));
-  private readonly env = { ...process.env, SHMGRAPH_DIR: this.dir, SHMGRAPH_NAME: "test", DISPLAY: "", WAYLAND_DISPLAY: "" };
+  readonly env = {
+    ...process.env,
+    SHMGRAPH_DIR: this.dir,
+    SHMGRAPH_NAME: "test",
+    SHMGRAPH_STRATEGY: "lww",
+    DISPLAY: "",
+    WAYLAND_DISPLAY: "",
+  };
   private readonly children: ChildProcess[] = [];
 
   constructor(private readonly page: Page) {}

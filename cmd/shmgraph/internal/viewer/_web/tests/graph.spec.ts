@@ -150,3 +150,23 @@ test("lists agents as alive, paused and gone", async ({ page, robot }) => {
     .finally(() => stop(sensors, "SIGKILL"));
   await expect(row).toContainText("gone");
 });
+
+test("resolves conflicts either way", async ({ page, robot }) => {
+  robot.env.SHMGRAPH_STRATEGY = "mv";
+  await robot.agent("rival");
+  await robot.view();
+  await page.getByRole("tab", { name: /Conflicts\s*2/ }).click();
+  const [base, cart] = [region(page, "Conflict on base"), region(page, "Conflict on cart")];
+  await expect(base).toContainText("on rival");
+  const [shown, lost] = await base.locator(".value").allTextContents();
+  expect([shown, lost].sort()).toEqual(["1", "2"]);
+  expect(robot.shmgraph("get", "base", "speed")).toBe(shown);
+  await press(base, "Take this instead");
+  await expect(base).toBeHidden();
+  expect(robot.shmgraph("get", "base", "speed")).toBe(lost);
+
+  const before = robot.shmgraph("get", "cart", "speed");
+  await press(cart, "Keep this");
+  await expect(page.getByText("No conflicts")).toBeVisible();
+  expect(robot.shmgraph("get", "cart", "speed")).toBe(before);
+});

@@ -22,6 +22,8 @@ function labelOf(node: NodeData): string {
 
 const nearOnly = signal(false);
 const fits = signal(0);
+/** The shorter side of the drawing, in pixels. */
+const room = signal(600);
 
 let wasSmall = true;
 /** A large graph has plain lines for edges, and no marks on what changes. The border moves, so that no graph flickers on it. */
@@ -53,7 +55,7 @@ function currentLook() {
     showsEdge: (edge: EdgeData) => !edgeTypes.has(edge.type),
     labelsEdge: (edge: EdgeData) =>
       edge.key === chosen || (near.size <= 12 && isLit(edge)) || (world.size <= 150 && edge.type !== "RT"),
-    radius: Math.max(1.5, Math.min(8, 110 / Math.sqrt(world.order))),
+    radius: Math.max(1.5, Math.min(8, room.value / 15 / Math.sqrt(world.order))),
   };
 }
 
@@ -116,7 +118,7 @@ function mount(container: HTMLElement): () => void {
       edgeLabelAnchors: "allNodes",
       minEdgeThickness: 0.5,
 
-      stagePadding: 56,
+      stagePadding: 44,
     },
   });
   sigma.on("clickNode", ({ node }) => (selected.value = Number(node)));
@@ -174,7 +176,10 @@ function mount(container: HTMLElement): () => void {
     const [{ x, y }, { width, height }] = [sigma.framedGraphToViewport(node), sigma.getDimensions()];
     if (x < 0 || y < 0 || x > width || y > height) void sigma.getCamera().animate({ x: node.x, y: node.y });
   };
-  const resizes = new ResizeObserver(() => sigma.resize().scheduleRender());
+  const resizes = new ResizeObserver(() => {
+    sigma.resize().scheduleRender();
+    room.value = Math.min(container.clientWidth, container.clientHeight);
+  });
   resizes.observe(container);
   const stops = [
     effect(() => {

@@ -4,7 +4,13 @@ import { type Conflict, get, messageOf, type Side } from "../api";
 import { eachSecond, edit, status, useLive } from "../live";
 import { writable } from "./edits";
 
-const explanations: Record<string, string> = {};
+const explanations: Record<string, string> = {
+  fork: "Two hosts wrote this before hearing of each other.",
+  stale: "A transaction decided on what another host had meanwhile changed.",
+  overtaken: "One host wrote to this, and another had meanwhile deleted it.",
+  orphaned: "This edge leads to or from a node that another host had meanwhile deleted.",
+  retyped: "Two hosts gave this name to nodes of different types.",
+};
 
 function Values({ side }: { side: Side }): VNode {
   return (
@@ -13,11 +19,13 @@ function Values({ side }: { side: Side }): VNode {
         agent {side.author} on {side.host}
         {side.read.length > 0 && `, having read ${side.read.join(", ")}`}
       </p>
+      {side.type && <p>inserted it as {side.type}</p>}
       {side.values.map(({ name, preview }) => (
         <div key={name} class="line">
           <span>{name}</span> <code class="value">{preview}</code>
         </div>
       ))}
+      {side.more > 0 && <p class="faint">and {side.more} more</p>}
     </div>
   );
 }
@@ -41,6 +49,7 @@ function Card({ conflict }: { conflict: Conflict }): VNode {
       <div class="sides">
         <div>
           <h2>What agents see</h2>
+          {["overtaken", "orphaned"].includes(conflict.kind) && <p>Nothing: it is deleted.</p>}
           {conflict.shown.map((side, i) => (
             <Values key={i} side={side} />
           ))}

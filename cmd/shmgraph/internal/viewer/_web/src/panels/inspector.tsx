@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Attribute, get, type Inspection } from "../api";
-import { bytes, hertz } from "../format";
+import { bytes, duration, hertz } from "../format";
 import { eachSecond, touches, useLive } from "../live";
-import { Age, Dot } from "../widgets";
+import { Dot } from "../widgets";
 import { byName, nodeOf, selected, titleOf, version, world } from "../world";
 import { addAttribute, addEdge, deleteItem, editAttribute, writable } from "./edits";
 import { Picture } from "./picture";
@@ -45,7 +45,7 @@ function AttributeRow({ item, attr, lossy }: { item: number; attr: Attribute; lo
           </span>
         )}
         <span class="age" title="Since the last write">
-          <Age since={attr.written} />
+          {duration(attr.age)}
         </span>
         <span class="actions">
           <button class="quiet" hidden={!plottable} onClick={() => addPlot(item, attr)}>

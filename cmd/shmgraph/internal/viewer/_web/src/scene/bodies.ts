@@ -49,6 +49,8 @@ const guessedUp = computed<"z" | "y">(() => {
 
 export const up = computed(() => (upChoice.value === "auto" ? guessedUp.value : upChoice.value));
 
+export const topPose = computed(() => new Matrix4().makeRotationX(up.value === "y" ? Math.PI / 2 : 0));
+
 function colorOf(node: NodeData, shape: Shape | undefined): Color {
   const given = shape?.color?.toLowerCase() ?? "";
   return new Color(/^#([\da-f]{3}){1,2}$/.test(given) || Object.hasOwn(Color.NAMES, given) ? given : node.color);
@@ -56,7 +58,7 @@ function colorOf(node: NodeData, shape: Shape | undefined): Color {
 
 export const bodies = computed<Body[]>(() => {
   void moves.value;
-  const poses = posesOf(frames.value, new Matrix4().makeRotationX(up.value === "y" ? Math.PI / 2 : 0));
+  const poses = posesOf(frames.value, topPose.value);
   return frames.value.flatMap(({ node, depth }, i) => {
     const [pose, shape] = [poses[i], shapes.get(node.key)];
     if (!pose || hiddenNodeTypes.value.has(node.type)) return [];

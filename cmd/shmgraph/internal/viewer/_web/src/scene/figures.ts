@@ -15,10 +15,12 @@ import {
   SRGBColorSpace,
   ShapeUtils,
   Vector2,
+  Vector3,
+  Matrix4,
 } from "three";
 import { type FigureName, Refusal, request, type Shape } from "../api";
 import { follow, type Follower } from "../live";
-import { type Body, metresPerUnit } from "./bodies";
+import { type Body, metresPerUnit, topPose } from "./bodies";
 
 /** Figures that are drawn at once. The first in the tree's order are taken. */
 const mostFigures = 64;
@@ -71,8 +73,20 @@ function uncross(corners: Float32Array): void {
   order.forEach((corner, i) => corner.toArray(corners, 3 * i));
 }
 
+/** Takes the top three rows of a pose under the top of the tree, in the graph's unit. */
+function poseOf(rows: number[]): Matrix4 {
+  const pose = new Matrix4().fromArray([...rows, 0, 0, 0, 1]).transpose();
+  return pose
+    .setPosition(new Vector3().setFromMatrixPosition(pose).multiplyScalar(metresPerUnit.value))
+    .premultiply(topPose.value);
+}
+
 class Figure extends Group {
-  shape?: Shape;
+  /** The shape whose points these are. */
+  private loaded?: Shape;
+  /** Where the sensor was when it saw these points, and when they came. */
+  private sensed?: { pose: number[]; fetched: number };
+  private body: Body;
   private readonly parts: Drawable[];
 
   constructor(
@@ -81,12 +95,17 @@ class Figure extends Group {
     body: Body,
   ) {
     super();
+    this.body = body;
     this.parts = partsOf(kind, body);
     for (const part of this.parts) part.frustumCulled = false;
     this.add(...this.parts).matrixAutoUpdate = false;
   }
 
-  place({ pose }: Body): void {
+  /** Points that are not being renewed go with their frame, so that they follow a change to a sensor's mount. */
+  place(body = this.body): void {
+    this.body = body;
+    const renewed = this.stale || performance.now() - (this.sensed?.fetched ?? 0) < 1000;
+    const pose = this.sensed && renewed ? poseOf(this.sensed.pose) : body.pose;
     const scale = this.kind === "depth" ? 1 : metresPerUnit.value;
     this.matrix.makeScale(scale, scale, scale).premultiply(pose);
     if (this.parts[0] instanceof Line) this.matrix.elements[14] += lift;
@@ -94,13 +113,18 @@ class Figure extends Group {
   }
 
   async load(): Promise<void> {
-    let [count, data] = [0, new ArrayBuffer(0)];
+    const { shape } = this.body;
+    let [count, data, pose] = [0, new ArrayBuffer(0), ""];
     try {
       const response = await request("points", { key: this.key, figure: this.kind });
       [count, data] = [Number(response.headers.get("Points")), await response.arrayBuffer()];
+      pose = response.headers.get("Pose") ?? "";
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
     }
+    this.loaded = shape;
+    this.sensed = pose ? { pose: pose.split(" ").map(Number), fetched: performance.now() } : undefined;
+    this.place();
     const positions = new Float32Array(data, 0, 3 * count);
     if (this.kind === "outline" && count === 4) uncross(positions);
     const colors = new Float32Array(new Uint8Array(data, positions.byteLength)).map((level) => linear[level]!);
@@ -114,6 +138,10 @@ class Figure extends Group {
     }
   }
 
+  get stale(): boolean {
+    return this.loaded !== this.body.shape;
+  }
+
   dispose(): void {
     this.removeFromParent();
     for (const part of this.parts) [part.geometry, part.material].forEach((resource) => resource.dispose());
@@ -122,7 +150,7 @@ class Figure extends Group {
 
 export class Figures extends Group {
   private shown = new Map<string, Figure>();
-  private readonly stale = new Set<Figure>();
+
   private readonly loader: Follower;
 
   constructor(redraw: () => void) {
@@ -131,11 +159,7 @@ export class Figures extends Group {
       () => false,
       100,
       async () => {
-        for (const figure of [...this.stale]) {
-          const { shape } = figure;
-          await figure.load();
-          if (figure.shape === shape) this.stale.delete(figure);
-        }
+        for (const figure of this.shown.values()) if (figure.stale) await figure.load();
         redraw();
       },
     );
@@ -148,20 +172,16 @@ export class Figures extends Group {
         if (!wanted(name) || next.size === mostFigures) continue;
         const id = `${body.node.key} ${name}`;
         const figure = this.shown.get(id) ?? new Figure(body.node.key, name, body);
-        if (figure.shape !== body.shape) this.stale.add(figure);
+
         if (!figure.parent) this.add(figure);
-        figure.shape = body.shape;
+
         figure.place(body);
         next.set(id, figure);
       }
     }
-    for (const [id, figure] of this.shown) {
-      if (next.has(id)) continue;
-      this.stale.delete(figure);
-      figure.dispose();
-    }
+    for (const [id, figure] of this.shown) if (!next.has(id)) figure.dispose();
     this.shown = next;
-    if (this.stale.size > 0) this.loader.reload();
+    if ([...next.values()].some((figure) => figure.stale)) this.loader.reload();
   }
 
   dispose(): void {

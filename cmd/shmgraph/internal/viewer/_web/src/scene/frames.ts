@@ -2,7 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { get, type Placement, type Scene, type Shape } from "../api";
-import { follow, run, sleep } from "../live";
+import { follow, now, run, sleep } from "../live";
 import { byName, type NodeData, nodeOf, version } from "../world";
 
 export interface Frame {
@@ -20,6 +20,9 @@ export const shapes = new Map<number, Shape>();
 export const moves = signal(0);
 /** Counts those that change the tree itself. */
 const grafts = signal(0);
+
+/** When the placements were last known to be current. */
+export const checked = signal(0);
 
 export const unitChoice = signal<"auto" | "mm" | "m">("auto");
 
@@ -58,12 +61,15 @@ export function useScene(period: number): void {
       for (const rows of [placements, shapes]) for (const key of rows.keys()) if (key < newest && !nodeOf(key)) rows.delete(key);
     });
     const { stop } = follow(
-      (hint) => hint.scene > fetched.version,
+      (hint) => {
+        if (hint.scene <= fetched.version && hint.time - checked.peek() > 0.25) checked.value = hint.time;
+        return hint.scene > fetched.version;
+      },
       period,
       async (stopped) => {
         const scene = await get<Scene>("scene", { since: fetched.version });
         if (stopped()) return;
-        fetched.version = scene.version;
+        [fetched.version, checked.value] = [scene.version, now()];
         apply(scene);
         await sleep(1000 * scene.rest - period);
       },

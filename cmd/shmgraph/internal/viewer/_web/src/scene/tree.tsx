@@ -1,10 +1,10 @@
 import { computed, signal } from "@preact/signals";
 import type { VNode } from "preact";
-import { hertz } from "../format";
-import { clock } from "../live";
-import { Age, Dot, Rows } from "../widgets";
+import { duration, hertz } from "../format";
+
+import { Dot, Rows } from "../widgets";
 import { matches, selected } from "../world";
-import { type Frame, frames, moves, placements, unit, useScene } from "./frames";
+import { checked, type Frame, frames, moves, placements, unit, useScene } from "./frames";
 import { UnitChoice } from "./view";
 
 const deepestIndent = 24;
@@ -52,7 +52,7 @@ function FrameRow({ frame }: { frame: Frame }): VNode {
     ...placement.translation.map((x) => fixed(x, unit.value === "m" ? 3 : 1)),
     ...placement.rotation.map((a) => fixed(a, 3)),
   ];
-  const moving = placement && clock.value - placement.written < 1 + 3 / placement.rate;
+  const moving = placement && checked.value - placement.written < 1 + 3 / placement.rate;
   return (
     <div class="row frame" role="row" aria-current={selected.value === key || (placement && selected.value === placement.edge)}>
       <span class="branches">
@@ -77,9 +77,7 @@ function FrameRow({ frame }: { frame: Frame }): VNode {
                 </code>
               ))}
               <span class="rate">{moving && hertz(placement.rate)}</span>
-              <span class="faint">
-                <Age since={placement.written} />
-              </span>
+              <span class="faint">{duration(checked.value - placement.written)}</span>
             </>
           )}
         </button>
