@@ -162,6 +162,21 @@ void time_nodes(const Table& table) {
         const auto node = G.get_node(world.ids[world.next()]);
         keep(node.value().attrs().size() + node.value().fano().size());
     });
+    const std::vector<Edge> edges = G.get_edges_by_type("has");
+    table.row("get_edge + change + insert_or_assign_edge", 0, 0, [&] {
+        const Edge& known = edges[world.next()];
+        auto edge = G.get_edge(known.from(), known.to(), "has");
+        G.add_or_modify_attrib_local<weight_att>(edge.value(), world.new_value());
+        keep(G.insert_or_assign_edge(edge.value()));
+    });
+    table.row("insert_or_assign_edge, replacing an edge", 0, 0, [&] {
+        const Edge& known = edges[world.next()];
+        Edge edge = Edge::create<has_edge_type>(known.from(), known.to());
+        G.add_or_modify_attrib_local<weight_att>(edge, world.new_value());
+        G.add_or_modify_attrib_local<rank_att>(edge, 2);
+        keep(G.insert_or_assign_edge(edge));
+    });
+    table.row("get_node, no such name", 0, 0, [&] { keep(G.get_node("nobody")); });
     table.row("insert_node + delete_node", 23'000 + 50'000, 0,
               [&] { keep(G.delete_node(world.insert_node("extra", "box"))); });
 }
@@ -196,18 +211,20 @@ void time_poses(const Table& table) {
     table.row_after(
         "transform after a change, with a history of 5", 42'000, 50, [&] { move(world.next()); },
         [&] { transform(world.at); });
+    table.row("get_node of a root with 125 RT edges", 0, 0, [&] { keep(world.G.get_node_root().value()); });
     table.row("transform over 8 edges, unchanged", 0, 0, [&] { transform(world.next()); });
 }
 
 void time_images(const Table& table) {
     DSR::DSRGraph G("bench", 1, "", true, 3);
-    const std::vector<uint8_t> image(640 * 480 * 3, 1);
+    std::vector<uint8_t> image(640 * 480 * 3, 1);
     Node camera = Node::create<rgbd_node_type>("camera");
     G.add_or_modify_attrib_local<cam_rgb_att>(camera, image);
     const uint64_t id = G.insert_node(camera).value();
     table.row("640x480x3: one plain copy", 0, 0, [&] { keep(std::vector(image)); });
     table.row("640x480x3: get_node + change + update_node", 0, 0, [&] {
         auto node = G.get_node(id);
+        image.front()++;
         G.add_or_modify_attrib_local<cam_rgb_att>(node.value(), image);
         keep(G.update_node(node.value()));
     });
@@ -217,9 +234,46 @@ void time_images(const Table& table) {
     table.row("640x480x3: attribute by node id", 0, 0, [&] { keep(G.get_attrib_by_name<cam_rgb_att>(id).value()); });
 }
 
+void time_cameras(const Table& table) {
+    DSR::DSRGraph G("bench", 1, "", true, 4);
+    const std::vector<float> depth(640 * 480, 2);
+    const auto* bytes = reinterpret_cast<const uint8_t*>(depth.data());
+    Node node = Node::create<rgbd_node_type>("camera");
+    G.add_or_modify_attrib_local<cam_depth_att>(node, std::vector(bytes, bytes + depth.size() * sizeof(float)));
+    for (const std::string stream : {"cam_rgb_", "cam_depth_"}) {
+        for (const auto& [name, value] : {std::pair{"width", 640}, {"height", 480}, {"focalx", 500}, {"focaly", 500}})
+            G.runtime_checked_add_attrib_local(node, stream + name, value);
+    }
+    G.insert_node(node);
+    const auto camera = G.get_camera_api(node);
+    table.row("640x480: get_depth_image", 0, 0, [&] { keep(camera->get_depth_image().value()); });
+    table.row("640x480: get_pointcloud", 0, 0, [&] { keep(camera->get_pointcloud().value()); });
+    table.row("project one point", 0, 0, [&] { keep(camera->project({1, 2, 3})); });
+}
+
+void time_signals(const Table& table) {
+    for (const DSR::SignalMode mode : {DSR::QT, DSR::Queue}) {
+        DSR::DSRGraph writer("writer", 1, "", true, 5), reader("reader", 2, "", true, 5, mode);
+        Node node = Node::create<box_node_type>();
+        writer.insert_node(node);
+        int32_t sent = 0;
+        std::atomic<int32_t> heard = 0;
+        QObject::connect(&reader, &DSR::DSRGraph::update_node_attr_signal, [&] { heard++; });
+        table.row(mode == DSR::QT ? "update_node to a slot, by the event loop" : "update_node to a slot, by Queue", 0,
+                  0, [&] {
+                      writer.add_or_modify_attrib_local<rank_att>(node, ++sent);
+                      writer.update_node(node);
+                      while (heard < sent)
+                          QCoreApplication::processEvents(mode == DSR::QT ? QEventLoop::WaitForMoreEvents
+                                                                          : QEventLoop::AllEvents);
+                  });
+    }
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
+    const QCoreApplication application(argc, argv);
     const QTemporaryDir folder("/dev/shm/dsr_bench");
     qputenv("SHMGRAPH_DIR", folder.path().toUtf8());
     qputenv("SHMGRAPH_DSR_WAIT", "0");
@@ -227,4 +281,6 @@ int main(int argc, char** argv) {
     time_nodes(table);
     time_poses(table);
     time_images(table);
+    time_cameras(table);
+    time_signals(table);
 }

@@ -80,6 +80,15 @@ TEST_CASE_FIXTURE(World, "a local write stamps the copy and leaves the graph alo
     CHECK(std::abs(static_cast<double>(stored.timestamp()) - static_cast<double>(before)) < 60e9);
 }
 
+TEST_CASE_FIXTURE(World, "what was read from one copy can be written to another, or to the same") {
+    Node robot = node(robot_id), table = node(table_id);
+    const auto blue = G->get_attrib_by_name<color_att>(robot).value();
+    G->add_or_modify_attrib_local<color_att>(table, blue);
+    G->add_or_modify_attrib_local<color_att>(robot, blue.get());
+    CHECK(table.attrs().at("color").str() == "Blue");
+    CHECK(blue.get() == "Blue");
+}
+
 TEST_CASE_FIXTURE(World, "add needs an absent attribute, and modify and remove a present one") {
     Node robot = node(robot_id);
     CHECK_FALSE(G->add_attrib_local<pos_x_att>(robot, 2.F));

@@ -28,6 +28,7 @@ Mat::Vector3d vector_of(const std::tuple<float, float, float>& point) {
 } // namespace
 
 TEST_CASE_FIXTURE(Camera, "a camera projects with its own copy of the lens") {
+    CHECK_THROWS_AS(G->get_camera_api(node(table_id)), std::runtime_error);
     CHECK(camera->get_id() == camera_id);
     CHECK(camera->get_width() == 4);
     CHECK(camera->get_height() == 2);
@@ -52,7 +53,7 @@ TEST_CASE_FIXTURE(Camera, "a panorama needs no focal length") {
     Node panorama = node(camera_id);
     G->remove_attrib_local<cam_rgb_focalx_att>(panorama);
     G->remove_attrib_local<cam_rgb_focaly_att>(panorama);
-    CHECK_THROWS_AS(G->get_camera_api(panorama), std::runtime_error);
+    CHECK_THROWS_AS(G->get_camera_api(panorama)->project({1, 1, 0}), std::runtime_error);
     G->add_or_modify_attrib_local<cam_fov_att>(panorama, 6.28F);
     CHECK(DSR::CameraAPI(G.get(), panorama).project({1, 0, 0}).isApprox(Mat::Vector2d(3, 1)));
 }

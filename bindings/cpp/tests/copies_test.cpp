@@ -159,6 +159,29 @@ TEST_CASE_FIXTURE(World, "dropped copies give their images back") {
     CHECK(stats.used_bytes < 20 * image_size);
 }
 
+TEST_CASE_FIXTURE(World, "an agent keeps more copies of images than it has pins") {
+    constexpr size_t size = 40'000;
+    std::vector<Node> history;
+    for (int frame = 0; frame < 1500; frame++) {
+        write<cam_rgb_att>(*other, camera_id, Bytes(size, static_cast<uint8_t>(frame)));
+        history.push_back(node(camera_id));
+    }
+    CHECK(G->get_attrib_by_name<cam_rgb_att>(camera_id) == image_in(history.back()));
+    CHECK(image_in(history[7]) == Bytes(size, 7));
+}
+
+TEST_CASE_FIXTURE(World, "the copy of a hub finds each of its edges") {
+    std::vector<uint64_t> boxes(100);
+    for (uint64_t& box : boxes) {
+        box = G->insert_node(Node::create<box_node_type>()).value();
+        REQUIRE(G->insert_or_assign_edge(Edge::create<has_edge_type>(room_id, box)));
+    }
+    const Node room = node(room_id);
+    CHECK(std::ranges::all_of(boxes,
+                              [&](uint64_t box) { return DSRGraph::get_edge(room, box, "has").value().to() == box; }));
+    CHECK_FALSE(DSRGraph::get_edge(room, robot_id, "has"));
+}
+
 TEST_CASE_FIXTURE(World, "threads read one copy at once") {
     write<cam_rgb_att>(*G, robot_id, Bytes(5000, 1));
     std::vector<Node> copies;

@@ -1,8 +1,6 @@
 #include "core/c_interface.h"
 #include "dsr/api/dsr_camera_api.h"
 
-#include <QtCore/QScopeGuard>
-
 #include <algorithm>
 
 namespace DSR {
@@ -68,18 +66,10 @@ Mat::Vector3d CameraAPI::ray_from_pixel(double u, double v) const {
 }
 
 std::optional<std::vector<uint8_t>> CameraAPI::get_rgb_image() const {
-    const shmgraph_graph graph = graph_;
-    Buffer& camera = scratch();
-    shmgraph_value value;
-    shmgraph_pin pin;
-    if (!found(shmgraph_dsr_identify_node(graph, nullptr, id_, &camera)) ||
-        !found(shmgraph_pin_value(graph, shmgraph_first(&camera)->object, key_of<cam_rgb_att>().number, &value, nullptr,
-                                  &pin)))
+    auto image = read_attribute(graph_, id_, key_of<cam_rgb_att>().number, BYTE_VEC);
+    if (!image)
         return std::nullopt;
-    const auto unpin = qScopeGuard([pin] { shmgraph_unpin(pin); });
-    if (value.type != BYTE_VEC)
-        throw_wrong_code(cam_rgb_att::attr_name, value.type, BYTE_VEC);
-    return std::get<BYTE_VEC>(from_c(value));
+    return std::move(Attribute(std::move(*image), 0, 0).byte_vec());
 }
 
 std::optional<std::vector<float>> CameraAPI::get_depth_image() const { return depth_image<float>(graph_, id_); }

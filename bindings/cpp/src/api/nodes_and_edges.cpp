@@ -50,13 +50,6 @@ const shmgraph_record* identify_node(shmgraph_graph graph, const char* name, uin
 
 } // namespace
 
-std::optional<ValType> AttributeMethods::read_attribute(uint64_t id, uint32_t key) const {
-    shmgraph_value value;
-    if (!found(shmgraph_dsr_get_attr(handle_, id, key, &scratch(), &value)))
-        return std::nullopt;
-    return from_c(value);
-}
-
 std::vector<std::optional<ValType>> AttributeMethods::read_attributes(uint64_t id,
                                                                       std::span<const uint32_t> keys) const {
     std::vector<std::optional<ValType>> values(keys.size());

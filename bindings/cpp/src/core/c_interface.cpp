@@ -10,6 +10,9 @@ namespace {
 /// One huge result must not cost its thread that memory for ever.
 constexpr size_t most_scratch_bytes_kept = size_t{32} << 20;
 
+/// From this size on, saving one copy is worth the calls that a pin takes.
+constexpr size_t least_bytes_pinned = 32 << 10;
+
 template <size_t Code>
 ValType from_c_as(const shmgraph_value& value) {
     using T = TypeOf<Code>;
@@ -32,6 +35,17 @@ constexpr auto converters_by_code(std::index_sequence<Codes...>) {
 bool holds(const shmgraph_record& base, const std::string& name, const shmgraph_field& held) {
     const shmgraph_field* field = find_field(base, held.key);
     return field && field->place == SHMGRAPH_HELD && field->bits == held.bits && name_of(*field) == name;
+}
+
+std::optional<ValType> read_pinned(shmgraph_graph graph, uint64_t id, uint32_t key) {
+    Buffer& node = scratch();
+    shmgraph_value value;
+    shmgraph_pin pin;
+    if (!found(shmgraph_dsr_identify_node(graph, nullptr, id, &node)) ||
+        !found(shmgraph_pin_value(graph, shmgraph_first(&node)->object, key, &value, nullptr, &pin)))
+        return std::nullopt;
+    const std::unique_ptr<shmgraph_pin, decltype([](shmgraph_pin* held) { shmgraph_unpin(*held); })> unpin(&pin);
+    return from_c(value);
 }
 
 } // namespace
@@ -92,6 +106,19 @@ shmgraph_value to_c(const ValType& value) {
         }
     };
     return std::visit(convert, value);
+}
+
+std::optional<ValType> read_attribute(shmgraph_graph graph, uint64_t id, uint32_t key, Types expected) {
+    shmgraph_value value;
+    if (expected == BYTE_VEC) {
+        if (!found(shmgraph_dsr_get_attr(graph, id, key, nullptr, &value)))
+            return std::nullopt;
+        if (value.type == BYTE_VEC && value.size >= least_bytes_pinned)
+            return read_pinned(graph, id, key);
+    }
+    if (!found(shmgraph_dsr_get_attr(graph, id, key, &scratch(), &value)))
+        return std::nullopt;
+    return from_c(value);
 }
 
 Draft::Draft(const Element& element, Extent extent) : store_(attributes_of(element)) {

@@ -5,6 +5,9 @@
 namespace DSR::detail {
 namespace {
 
+/// Beyond this the map is filled, or a loop over a hub's edges would take quadratic time.
+constexpr uint32_t most_edges_scanned = 64;
+
 /// The edge gets a record of its own, so that it does not keep the node's images.
 Edge unpack_edge(const shmgraph_record& nested) {
     if (nested.flags & SHMGRAPH_HOLDS)
@@ -74,8 +77,8 @@ void EdgeStore::unpack_rest() const {
 }
 
 std::optional<Edge> EdgeStore::find(uint64_t to, const std::string& type) const {
-    if (complete() || !record_) {
-        const auto entry = map_.find({to, type});
+    if (complete() || !record_ || record_->nested_count > most_edges_scanned) {
+        const auto entry = all().find({to, type});
         return entry == map_.end() ? std::nullopt : std::optional(entry->second);
     }
     const shmgraph_record* edge = shmgraph_nested(record_.get());

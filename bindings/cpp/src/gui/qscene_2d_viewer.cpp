@@ -3,7 +3,9 @@
 namespace DSR {
 namespace {
 
-constexpr int refresh_period_ms = 100;
+constexpr int shortest_refresh_period_ms = 100;
+/// The thread is the agent's, so a large graph is looked at less often.
+constexpr int idle_time_per_refresh_time = 20;
 constexpr int dot_radius_pixels = 4;
 constexpr int axis_length_pixels = 24;
 constexpr double zoom_per_wheel_step = 1.2;
@@ -119,6 +121,8 @@ void QScene2dViewer::set_draw_axis(bool draw) {
 }
 
 void QScene2dViewer::refresh() {
+    QElapsedTimer spent;
+    spent.start();
     figures_.clear();
     try {
         if (const auto root = graph_->get_node_root()) {
@@ -152,6 +156,7 @@ void QScene2dViewer::refresh() {
     std::ranges::stable_sort(figures_, std::greater{}, [](const Figure& figure) { return area_of(figure.bounds); });
     fit_once();
     viewport()->update();
+    refresh_timer_.start(std::max(shortest_refresh_period_ms, int(spent.elapsed()) * idle_time_per_refresh_time));
 }
 
 /// Graphs come in millimetres and in metres, so no fixed scale suits all. A scale that the agent has set stays.
@@ -226,7 +231,6 @@ void QScene2dViewer::wheelEvent(QWheelEvent* event) {
 void QScene2dViewer::showEvent(QShowEvent* event) {
     QGraphicsView::showEvent(event);
     refresh();
-    refresh_timer_.start(refresh_period_ms);
 }
 
 void QScene2dViewer::hideEvent(QHideEvent* event) {

@@ -37,7 +37,7 @@ public:
 
     template <AttributeTag Tag>
     std::optional<typename Tag::value_type> get_attrib_by_name(uint64_t id) const {
-        return take<Tag>(read_attribute(id, key_of<Tag>().number));
+        return take<Tag>(read_attribute(handle_, id, key_of<Tag>().number, Tag::code));
     }
 
     /// The values are of one instant.
@@ -146,7 +146,6 @@ private:
         return true;
     }
 
-    std::optional<ValType> read_attribute(uint64_t id, uint32_t key) const;
     std::vector<std::optional<ValType>> read_attributes(uint64_t id, std::span<const uint32_t> keys) const;
 };
 

@@ -18,7 +18,7 @@ class CameraAPI {
 public:
     using Point = std::tuple<float, float, float>;
 
-    /// Copies the size and lens of the colour image. Throws std::runtime_error if the node lacks them.
+    /// Copies the size and lens of the colour image. Throws std::runtime_error if the node has no size.
     CameraAPI(DSRGraph* G, const Node& camera);
 
     uint64_t get_id() const { return id_; }
@@ -34,7 +34,7 @@ public:
     void set_focal_x(float focal) { focal_x_ = focal; }
     void set_focal_y(float focal) { focal_y_ = focal; }
 
-    /// The pixel of a point. -1 stands for the image's centre.
+    /// The pixel of a point. -1 stands for the image's centre. Geometry throws if a focal length is missing.
     Mat::Vector2d project(const Mat::Vector3d& point, int cx = -1, int cy = -1) const;
     /// The unit vector along which a pixel looks.
     Mat::Vector3d ray_from_pixel(double u, double v) const;

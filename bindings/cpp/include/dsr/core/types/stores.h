@@ -99,4 +99,7 @@ private:
     void unpack_rest() const;
 };
 
+/// Reads an attribute from the graph, with no copy of its node. `expected` only chooses the fastest way.
+std::optional<ValType> read_attribute(uint64_t graph, uint64_t id, uint32_t key, Types expected);
+
 } // namespace DSR::detail
