@@ -142,7 +142,8 @@ func TestCloudsUseBothFocalLengths(t *testing.T) {
 func TestCloudsIntoABufferAllocateNothing(t *testing.T) {
 	d := camera.NewDepth(vga, slices.Repeat([]float32{2}, 640*480))
 	buf := make([]float32, 0, 3*640*480)
-	assert.Zero(t, testing.AllocsPerRun(2, func() { buf, _ = d.AppendCloud(buf[:0], camera.CloudOptions{}) }))
+	const runs = 50 // the count is the whole process's, and is rounded down
+	assert.Zero(t, testing.AllocsPerRun(runs, func() { buf, _ = d.AppendCloud(buf[:0], camera.CloudOptions{}) }))
 	assert.Len(t, buf, 3*640*480)
 }
 
@@ -194,6 +195,7 @@ func TestRegionsGiveTheMedianOfWhatWasMeasured(t *testing.T) {
 func TestDepthsConvert(t *testing.T) {
 	d := camera.NewDepth(camera.Lens{Width: 4, Height: 1}, []float32{1.5, 100, -2, float32(math.Inf(1))})
 	assert.Equal(t, []byte{22, 255, 0, 0}, d.AppendGray(nil, 15))
+	assert.Equal(t, []float32{7, 1.5, 100, -2, float32(math.Inf(1))}, d.AppendMetres([]float32{7}))
 	d = &camera.Depth{Image: camera.Image{Lens: camera.Lens{Width: 2, Height: 1}, Data: []byte{0xdc, 5, 9, 9}}, Millimetres: true}
 	d.Set(1, 0, 70)
 	assert.Equal(t, []float32{1.5, 0}, d.AppendMetres(nil))

@@ -130,8 +130,13 @@ func (d *Depth) Set(u, v int, metres float32) {
 func (d *Depth) AppendMetres(buf []float32) []float32 {
 	n := len(d.Data) / d.pixelSize()
 	buf = slices.Grow(buf, n)
+	if !d.Millimetres {
+		buf = buf[:len(buf)+n]
+		copy(graph.ValueOf(buf[len(buf)-n:]).Bytes(), d.Data) // those bytes are buf's own
+		return buf
+	}
 	for i := range n {
-		buf = append(buf, metresAt(d.Data, i, d.Millimetres))
+		buf = append(buf, metresAt(d.Data, i, true))
 	}
 	return buf
 }

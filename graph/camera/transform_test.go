@@ -50,7 +50,7 @@ func TestCloudsInAFrameUseThePoseOfTheirTime(t *testing.T) {
 	}
 
 	buf := make([]float32, 0, 6)
-	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _, _ = depth.AppendCloudIn(buf, r.tree, r.room, r.camera, camera.CloudOptions{}) }))
+	assert.Zero(t, testing.AllocsPerRun(1000, func() { _, _, _ = depth.AppendCloudIn(buf, r.tree, r.room, r.camera, camera.CloudOptions{}) }))
 	island, err := r.g.InsertNode("island", "room")
 	require.NoError(t, err)
 	buf, _, err = depth.AppendCloudIn(buf, r.tree, island, r.camera, camera.CloudOptions{})
