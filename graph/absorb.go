@@ -192,6 +192,8 @@ func (l *ledger) absorbAttrs(r *row) error {
 			}
 		}
 		switch local := r.blocked || l.rules.localAttrs[sym]; {
+		case at >= 0 && !local && !l.g.mv && entry != nil && !placed && entry.Value.Stamp.Compare(p.slot(at).stamp()) > 0:
+			r.unshown = true // a later write has been waiting in the row
 		case at >= 0 && !local:
 			stamp := p.slot(at).stamp()
 			l.differ(p, sym, stamp, changeset.Cell{Form: changeset.Placed, Ref: uint64(stamp.Time)})

@@ -44,7 +44,11 @@ func (g *Graph) Apply(data []byte, large ...[]byte) (Applied, error) {
 	if err := g.checkSender(header); err != nil {
 		return Applied{}, err
 	}
-	if err := in.read(g, large); err != nil {
+	check := validator{g: g, hashes: header.Large, large: map[[sha256.Size]byte][]byte{}}
+	for _, value := range large {
+		check.large[sha256.Sum256(value)] = value
+	}
+	if err := in.read(check); err != nil {
 		return Applied{}, err
 	}
 	for {
@@ -107,9 +111,9 @@ func (in *arrival) refuse(i int, why error) {
 }
 
 // read decodes and checks the rows, and gives them their large values.
-func (in *arrival) read(g *Graph, large [][]byte) error {
+func (in *arrival) read(check validator) error {
 	for i, name := range in.reader.Names {
-		sym, err := g.intern(string(name), nil)
+		sym, err := check.g.intern(string(name), nil)
 		if errors.Is(err, ErrLimit) {
 			sym = maxSymbol + 1 // which validation refuses, in the rows that use it
 		} else if err != nil {
@@ -117,11 +121,6 @@ func (in *arrival) read(g *Graph, large [][]byte) error {
 		}
 		in.reader.Rename(i, changeset.Name(sym))
 	}
-	byHash := map[[sha256.Size]byte][]byte{}
-	for _, value := range large {
-		byHash[sha256.Sum256(value)] = value
-	}
-	check := validator{g: g, hashes: in.reader.Header.Large, large: byHash}
 	in.rows = slices.Grow(in.rows[:0], in.reader.Rows())[:in.reader.Rows()]
 	for i := range in.rows {
 		err := in.reader.Row(i, &in.rows[i])

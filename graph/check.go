@@ -76,7 +76,7 @@ type checker struct {
 
 func (c *checker) checkGraph() {
 	for ix := range indexCount {
-		if ix >= rowsByKey && !c.g.hasLedger() {
+		if ix >= rowsByKey && !c.g.hasHead() {
 			break
 		}
 		root, _ := c.glance(c.g.roots[ix])

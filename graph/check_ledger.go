@@ -8,7 +8,7 @@ import (
 )
 
 func (c *checker) checkHead() {
-	if !c.g.hasLedger() || c.Enough() {
+	if !c.g.hasHead() || c.Enough() {
 		return
 	}
 	if h, err := c.readHead(); err != nil {

@@ -112,7 +112,7 @@ func (g *Graph) start(settings GraphSettings) error {
 			return err
 		}
 	}
-	if settings.Host != "" && g.hasLedger() {
+	if settings.Host != "" && g.hasHead() {
 		if site, err := g.Site(); err != nil {
 			return err
 		} else if site.Host != settings.Host {

@@ -37,7 +37,7 @@ func userMemo(name string) []byte { return appendRowKey(nil, memoRow, "u"+name) 
 var quarantineMemo = appendRowKey(nil, memoRow, "quarantine")
 
 func (g *Graph) readMemo(key []byte) (data []byte, err error) {
-	if !g.hasLedger() {
+	if !g.hasHead() {
 		return nil, g.seg.Err()
 	}
 	err = g.transact(context.Background(), shm.Policy{ReadOnly: true}, func(w *work) (err error) {
@@ -103,7 +103,7 @@ func (g *Graph) Quarantine() (all []Quarantined, err error) {
 
 // ClearQuarantine empties the quarantine.
 func (g *Graph) ClearQuarantine() error {
-	if !g.hasLedger() {
+	if !g.hasHead() {
 		return g.seg.Err()
 	}
 	return g.transact(context.Background(), shm.Policy{Need: shm.NeedDelete}, func(w *work) error { return w.setMemo(quarantineMemo, nil) })

@@ -144,7 +144,7 @@ func (g *Graph) absorbAll() error {
 		}
 		l.snapshot.EachSince(since, func(ref shm.Ref, words []uint64, _ uint32) {
 			stored, isRow := labelOf(words)
-			if livingKind(words) != 0 || isRow && stored.state&isBuried == 0 && (stored.object == 0 || stored.state&isDue != 0) {
+			if livingKind(words) != 0 || isRow && stored.state&isBuried == 0 && stored.standsAlone() {
 				refs = append(refs, ref)
 			}
 		})

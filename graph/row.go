@@ -73,6 +73,9 @@ func (l *label) put(r record) {
 	})
 }
 
+// standsAlone reports whether the row of a node or an edge cannot be found through its object.
+func (l *label) standsAlone() bool { return l.object == 0 || l.state&isDue != 0 }
+
 func (l *label) listings() (all [4]listing, n int) {
 	add := func(when bool, ix index, group uint32) {
 		if when && n < len(all) {

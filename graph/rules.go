@@ -243,8 +243,12 @@ func (w *work) appendRules(rules []Rule, row object) ([]Rule, error) {
 	if _, body, ok := w.bodyOf(words); !ok || new(changeset.Decoder).Decode(body, &stored) != nil {
 		return nil, errMalformed(row.ref())
 	}
+	return w.g.rulesIn(rules, &stored)
+}
+
+func (g *Graph) rulesIn(rules []Rule, stored *changeset.Row) ([]Rule, error) {
 	for name, cell := range stored.Siblings.View().All() {
-		subject, err := w.g.nameOf(symbol(name))
+		subject, err := g.nameOf(symbol(name))
 		if err != nil {
 			return nil, err
 		}

@@ -144,14 +144,14 @@ func (h *head) renew(host string) {
 	h.meet(old)
 }
 
-func (g *Graph) hasLedger() bool { return g.roots[headRoot] != 0 }
+func (g *Graph) hasHead() bool { return g.roots[headRoot] != 0 }
 
 // settleSite makes sure that the site's id is this segment's alone, and not that of an earlier boot or an original.
 func (g *Graph) settleSite() error {
 	if g.exchange.settled.Load() {
 		return nil
 	}
-	if !g.hasLedger() {
+	if !g.hasHead() {
 		return fmt.Errorf("%w: %s has format version %d, which cannot exchange changes; save it and restore it into a new graph",
 			ErrRefused, g.Path(), g.seg.Version())
 	}

@@ -147,7 +147,7 @@ func (c *Cursor) scan(l *ledger) (err error) {
 		switch {
 		case c.tail.owed == scanGap:
 			due = s.noteWritten(stored, living(words))
-		case !isRow || stored.object == 0 || stored.state&isDue != 0 || stored.state.kind() > changeset.EdgeRow:
+		case !isRow || stored.standsAlone() || stored.state.kind() > changeset.EdgeRow:
 			due, err = s.noteLacking(ref)
 		}
 		if due {

@@ -14,6 +14,7 @@ type validator struct {
 	g      *Graph
 	hashes [][sha256.Size]byte
 	large  map[[sha256.Size]byte][]byte
+	saved  bool // the rows are from ReadLedger
 }
 
 // maxCounter leaves room for any number of real writes above a counter or life from outside.
@@ -23,10 +24,10 @@ var errUnknownKind = errors.New("this build does not know the kind of row")
 
 // row also makes the Hashed values Inline.
 func (v *validator) row(r *changeset.Row) error {
-	if err := checkKey(r); err != nil {
+	if err := checkKey(r); err != nil && (!v.saved || r.Kind != localRulesRow) {
 		return err
 	}
-	byStamps := !v.g.mv && r.Kind <= changeset.EdgeRow
+	byStamps := !v.g.mv && !v.saved && r.Kind <= changeset.EdgeRow
 	if len(r.Siblings) == 0 || len(r.Siblings) > 1 && (byStamps || r.Kind == changeset.VersionRow) {
 		return fmt.Errorf("the row has %d records", len(r.Siblings))
 	}
@@ -71,7 +72,11 @@ func checkKey(r *changeset.Row) error {
 func (v *validator) record(k changeset.Kind, r *changeset.Record, byStamps bool) (err error) {
 	if byStamps {
 		err = checkDelta(r)
-	} else if err = r.Validate(); err == nil && r.Alive() && k != changeset.RulesRow && r.Entry(changeset.Self) == nil {
+	} else if v.saved && k == changeset.VersionRow && len(r.Vector) == 0 {
+		if len(r.Shown) == 0 || r.Shown[0].Key != changeset.Self {
+			err = errors.New("the version does not say what it is")
+		}
+	} else if err = r.Validate(); err == nil && r.Alive() && k < changeset.RulesRow && r.Entry(changeset.Self) == nil {
 		err = errors.New("the record does not say what it is")
 	}
 	if err == nil && (r.Dot.Counter > maxCounter || k > changeset.EdgeRow && r.Life != 1) {

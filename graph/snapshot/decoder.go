@@ -15,9 +15,10 @@ import (
 
 // content is a whole snapshot, verified: ids, names and edges are unique, and every edge has its ends.
 type content struct {
-	nodes []graph.NodeCopy
-	edges []graph.EdgeCopy
-	size  int64
+	nodes  []graph.NodeCopy
+	edges  []graph.EdgeCopy
+	ledger [][]byte
+	size   int64
 }
 
 // decode reads a snapshot to its end. Stamps made in a boot other than bootID get time 0.
@@ -68,8 +69,8 @@ func checkHeader(header []byte) error {
 	case len(header) < headerSize:
 		return fmt.Errorf("%w: it ends within its header", ErrCorrupt)
 	}
-	if found := binary.LittleEndian.Uint32(header[len(magic):]); found != version {
-		return fmt.Errorf("%w: the file says %d, and this build reads %d", ErrVersion, found, version)
+	if found := binary.LittleEndian.Uint32(header[len(magic):]); found != plainVersion && found != ledgerVersion {
+		return fmt.Errorf("%w: the file says %d, and this build reads up to %d", ErrVersion, found, ledgerVersion)
 	}
 	return nil
 }
@@ -114,6 +115,9 @@ func (d *decoder) records() *content {
 	}
 	for ; tag == tagEdge; tag = d.uint8() {
 		c.edges = append(c.edges, graph.EdgeCopy{From: d.uint64(), To: d.uint64(), Type: d.text(), Attrs: d.attrs()})
+	}
+	for ; tag == tagLedger; tag = d.uint8() {
+		c.ledger = append(c.ledger, d.take(d.uint32()))
 	}
 	switch {
 	case tag != tagEnd:

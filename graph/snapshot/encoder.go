@@ -23,7 +23,7 @@ type encoder struct {
 	err      error
 }
 
-func newEncoder(w io.Writer, bootID string) *encoder {
+func newEncoder(w io.Writer, version uint32, bootID string) *encoder {
 	checksum := xxhash.New()
 	e := &encoder{out: bufio.NewWriterSize(io.MultiWriter(w, checksum), bufferSize), checksum: checksum}
 	e.bytes([]byte(magic))
@@ -50,6 +50,13 @@ func (e *encoder) edge(from, to uint64, typ string, attrCount int) {
 	e.text(typ)
 	e.length(attrCount)
 	e.summary.Edges++
+}
+
+func (e *encoder) ledger(part []byte) error {
+	e.uint8(tagLedger)
+	e.length(len(part))
+	e.bytes(part)
+	return e.err
 }
 
 func (e *encoder) attr(a graph.Attr) {

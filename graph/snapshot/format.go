@@ -22,9 +22,11 @@ type Summary struct {
 	Bytes        int64 // the size of the file
 }
 
-// Files of version 1 must open for ever: any change to the layout needs a new version beside it.
+// Files of every version must open for ever: any change to the layout needs a new version beside them.
+// Version 2 adds the ledger. A graph that has none is saved as version 1.
 //
-//	file   = magic version:u32 bootID:text node* edge* tagEnd checksum:u64
+//	file   = magic version:u32 bootID:text node* edge* ledger* tagEnd checksum:u64
+//	ledger = tagLedger changeset:text
 //	node   = tagNode id:u64 name:text type:text attrs
 //	edge   = tagEdge from:u64 to:u64 type:text attrs
 //	attrs  = count:u32 (name:text type:u8 time:i64 author:u32 value:text)*
@@ -32,12 +34,14 @@ type Summary struct {
 //
 // Integers are little-endian. The checksum is the XXH64 of every byte before it.
 const (
-	magic        = "SHMGSNAP"
-	version      = 1
-	headerSize   = len(magic) + 4
-	checksumSize = 8
+	magic         = "SHMGSNAP"
+	plainVersion  = 1
+	ledgerVersion = 2
+	headerSize    = len(magic) + 4
+	checksumSize  = 8
 
-	tagNode = 'N'
-	tagEdge = 'E'
-	tagEnd  = '.'
+	tagNode   = 'N'
+	tagEdge   = 'E'
+	tagLedger = 'L'
+	tagEnd    = '.'
 )

@@ -12,6 +12,8 @@ import (
 // A graph that has nodes gives graph.ErrExists, unless replace is set: then all of them, owned ones
 // included, give way to the snapshot's at one instant. Attributes keep their authors, and their
 // times too if the host has not restarted. Any later write wins over a restored value.
+//
+// The graph keeps its own strategy. For what becomes of rules and conflicts, see graph.Tx.RestoreLedger.
 func Restore(g *graph.Graph, r io.Reader, replace bool) (Summary, error) {
 	bootID, err := graph.BootID()
 	if err != nil {
@@ -25,7 +27,10 @@ func Restore(g *graph.Graph, r io.Reader, replace bool) (Summary, error) {
 		if err := makeEmpty(tx, replace); err != nil {
 			return err
 		}
-		return c.insertInto(tx)
+		if err := c.insertInto(tx); err != nil {
+			return err
+		}
+		return tx.RestoreLedger(c.ledger)
 	})
 	if err != nil {
 		return Summary{}, err

@@ -20,8 +20,18 @@ func Write(w io.Writer, g *graph.Graph) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	s := saver{encoder: newEncoder(w, bootID), owned: map[uint64]bool{}}
-	if err := g.View(s.saveGraph); err != nil {
+	version := uint32(plainVersion)
+	if g.HasLedger() {
+		version = ledgerVersion
+	}
+	s := saver{encoder: newEncoder(w, version, bootID), owned: map[uint64]bool{}}
+	err = g.View(func(tx *graph.Tx) error {
+		if err := s.saveGraph(tx); err != nil || version == plainVersion {
+			return err
+		}
+		return tx.ReadLedger(s.ledger)
+	})
+	if err != nil {
 		return Summary{}, err
 	}
 	// Only a view that has ended well earns the checksum.
