@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shmgraph/shmgraph/graph"
@@ -44,21 +45,24 @@ func between(from, to millis) time.Duration {
 
 // wallClock reads the time of day once a millisecond at most. A reading costs a quarter of a pose's write.
 type wallClock struct {
-	mu    sync.Mutex
-	now   millis
-	until int64 // on the graph's clock, and never later than the end of that millisecond
+	mu sync.Mutex // for changing the others
+	// until is on the graph's clock, and never later than the end of the millisecond. It is stored after now and
+	// loaded before it, so a reader gets that millisecond or one that has since begun.
+	until atomic.Int64
+	now   atomic.Uint64
 }
 
 // at returns the time of day, given a fresh reading of the graph's clock.
 func (c *wallClock) at(monotonic int64) millis {
+	if monotonic < c.until.Load() {
+		return c.now.Load()
+	}
 	if !c.mu.TryLock() {
 		return toMillis(time.Now())
 	}
-	if monotonic >= c.until {
-		wall := time.Now()
-		c.now, c.until = toMillis(wall), monotonic+int64(time.Millisecond)-int64(wall.Nanosecond())%int64(time.Millisecond)
-	}
-	now := c.now
-	c.mu.Unlock()
-	return now
+	defer c.mu.Unlock()
+	wall := time.Now()
+	c.now.Store(toMillis(wall))
+	c.until.Store(monotonic + int64(time.Millisecond) - int64(wall.Nanosecond())%int64(time.Millisecond))
+	return toMillis(wall)
 }
