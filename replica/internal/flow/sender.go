@@ -165,7 +165,7 @@ func (s *Sender) hasRoom() bool { return len(s.flying) < maxPieces && s.flyingBy
 
 // await waits until ready, which is called under the lock, is true.
 func (s *Sender) await(ctx context.Context, ready func() bool) error {
-	for {
+	for ctx.Err() == nil {
 		s.mu.Lock()
 		done := ready()
 		s.mu.Unlock()
@@ -175,9 +175,9 @@ func (s *Sender) await(ctx context.Context, ready func() bool) error {
 		select {
 		case <-s.room:
 		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
 	}
+	return context.Cause(ctx)
 }
 
 // send sends a batch from offset on.
