@@ -6,8 +6,11 @@ PREFIX ?= /usr/local
 
 .PHONY: build install test lint bench clean
 
-build test lint bench clean:
+build test lint bench:
 	set -e; for language in $(LANGUAGES); do $(MAKE) -C $$language $@; done
+
+clean:
+	rm -rf $(LANGUAGES:=/build)
 
 # The Python package is installed with pip.
 install:

@@ -35,6 +35,6 @@ func (r *reporter) stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.publisher != nil {
-		r.publisher.Stop()
+		_ = r.publisher.Stop() // it has stopped, whatever became of the latest update
 	}
 }

@@ -86,12 +86,14 @@ func (a *Agent) signalUnchanged(o *flat.Object, h *heading) {
 
 // Ready is that of watch.Source. It passes over the events that give no signal.
 func (s *Signals) Ready() bool {
+	// This comes first, so that every change before such an update is then found in the graph's events.
+	s.mu.Lock()
+	hasUnchanged := len(s.unchanged) != 0
+	s.mu.Unlock()
 	for e := s.events.Peek(); e != nil && s.isSilent(e); e = s.events.Peek() {
 		_, _ = s.events.Pop() // it is an event, not an error
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.unchanged) != 0 || s.events.Pending()
+	return hasUnchanged || s.events.Pending()
 }
 
 func (s *Signals) isSilent(e *graph.Event) bool {
@@ -155,8 +157,10 @@ func (s *Signals) popUnchanged() (e graph.Event, ok bool) {
 	if len(s.unchanged) == 0 {
 		return e, false
 	}
-	if next := s.events.Peek(); next != nil && next.Time <= s.unchanged[0].Time {
-		return e, false
+	if s.events.Pending() {
+		if next := s.events.Peek(); next != nil && next.Time <= s.unchanged[0].Time {
+			return e, false
+		}
 	}
 	e, s.unchanged = s.unchanged[0], s.unchanged[1:]
 	return e, true

@@ -30,10 +30,8 @@ type editedCopy struct {
 
 func attrOf(name string, value int, time int64) flat.Attr {
 	a := number(name, int32(value))
-	if name[0] == 'i' {
-		a = image(name, byte(value), large)
-	} else if name[0] == 's' {
-		a = image(name, byte(value), 10)
+	if size, isList := map[byte]int{'i': large, 's': 10}[name[0]]; isList {
+		a = image(name, byte(value), size)
 	}
 	a.Time = time
 	return a
