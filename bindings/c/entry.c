@@ -302,6 +302,15 @@ shmgraph_status shmgraph_dsr_watch(shmgraph_graph graph, shmgraph_watcher *watch
 shmgraph_status shmgraph_dsr_keep_deleted(shmgraph_watcher watcher) {
     return ENTER(go_dsr_keep_deleted(watcher));
 }
+shmgraph_status shmgraph_dsr_record(shmgraph_graph graph, const char *path, shmgraph_dsr_recording *recording) {
+    return ENTER(go_dsr_record(graph, path, recording));
+}
+shmgraph_status shmgraph_dsr_stop_recording(shmgraph_dsr_recording recording) {
+    return ENTER(go_dsr_stop_recording(recording));
+}
+shmgraph_status shmgraph_dsr_read_history(const char *path, shmgraph_buffer *out) {
+    return ENTER(go_dsr_read_history(path, out));
+}
 shmgraph_status shmgraph_dsr_set_pose(shmgraph_graph graph, uint64_t parent, uint64_t child, const shmgraph_pose *pose) {
     return ENTER(go_dsr_set_pose(graph, parent, child, pose));
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/shmgraph/shmgraph/bindings/internal/watch"
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/dsrjson"
+	"github.com/shmgraph/shmgraph/graph/recording"
 	"github.com/shmgraph/shmgraph/graph/rt"
 	"github.com/shmgraph/shmgraph/graph/snapshot"
 )
@@ -37,6 +38,9 @@ var statuses = []struct {
 	{snapshot.ErrNotSnapshot, C.SHMGRAPH_FORMAT},
 	{snapshot.ErrVersion, C.SHMGRAPH_FORMAT},
 	{snapshot.ErrCorrupt, C.SHMGRAPH_FORMAT},
+	{recording.ErrNotRecording, C.SHMGRAPH_FORMAT},
+	{recording.ErrVersion, C.SHMGRAPH_FORMAT},
+	{recording.ErrCorrupt, C.SHMGRAPH_FORMAT},
 	{rt.ErrCycle, C.SHMGRAPH_CYCLE},
 	{graph.ErrNotFound, C.SHMGRAPH_NOT_FOUND},
 	{graph.ErrExists, C.SHMGRAPH_EXISTS},

@@ -27,6 +27,9 @@ func LoadJSON(g *graph.Graph, path string) error {
 
 // WriteJSON writes a DSR file, in which the nodes of the skipped types have empty lists of floats and bytes.
 func WriteJSON(g *graph.Graph, path string, skippedTypes []string) error {
+	if err := checkTarget(g, path); err != nil {
+		return err
+	}
 	if len(skippedTypes) != 0 {
 		thinned, err := openPrivate(g, func(to *graph.Graph) error { return copyGraph(to, g, skippedTypes) })
 		if err != nil {
@@ -58,10 +61,22 @@ func (a *Agent) OpenPrivate(filled bool) (*Agent, error) {
 }
 
 func openPrivate(beside *graph.Graph, populate func(*graph.Graph) error) (*graph.Graph, error) {
-	return graph.Open(graph.GraphSettings{
-		Name: "private-" + rand.Text(), Dir: filepath.Dir(beside.Path()), AgentID: beside.AgentID(),
-		Strategy: graph.LWW, Transient: true, Populate: populate,
-	})
+	settings := privateSettings()
+	settings.Dir, settings.AgentID, settings.Populate = filepath.Dir(beside.Path()), beside.AgentID(), populate
+	return graph.Open(settings)
+}
+
+func privateSettings() graph.GraphSettings {
+	return graph.GraphSettings{Name: "private-" + rand.Text(), Strategy: graph.LWW, Transient: true}
+}
+
+// checkTarget keeps a write from truncating the segment under its agents.
+func checkTarget(g *graph.Graph, path string) error {
+	target, targetErr := os.Stat(path)
+	if segment, err := os.Stat(g.Path()); err == nil && targetErr == nil && os.SameFile(target, segment) {
+		return fmt.Errorf("%w: %q is the graph itself", graph.ErrInvalid, path)
+	}
+	return nil
 }
 
 func copyGraph(to, from *graph.Graph, skippedTypes []string) error {

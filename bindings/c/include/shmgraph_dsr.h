@@ -145,6 +145,18 @@ shmgraph_status shmgraph_dsr_watch(shmgraph_graph graph, shmgraph_watcher *watch
 /* Turns on the two DELETED kinds, for which the watcher keeps a copy of every node and edge. Any thread may call it. */
 shmgraph_status shmgraph_dsr_keep_deleted(shmgraph_watcher watcher);
 
+/* ---- GHistory, on the files of `shmgraph record` ---------------------------------------------------------------- */
+
+typedef uint64_t shmgraph_dsr_recording;
+/* Replaces the file with the graph as it is, and goes on adding its changes. Stop it before closing the graph. */
+shmgraph_status shmgraph_dsr_record(shmgraph_graph graph, const char *path, shmgraph_dsr_recording *recording);
+/* Returns once the file has every change so far. The handle ends even if that fails. */
+shmgraph_status shmgraph_dsr_stop_recording(shmgraph_dsr_recording recording);
+/* A record for each change, after one for each node and edge that was there at the start. The `kind` is UPDATE_NODE,
+ * UPDATE_EDGE, DELETE_NODE or DELETE_EDGE, and `time` is set. An update has the attributes that it wrote, all
+ * SHMGRAPH_HERE. A recording keeps no authors, so `agent` is 0. */
+shmgraph_status shmgraph_dsr_read_history(const char *path, shmgraph_buffer *out);
+
 /* ---- RT_API and InnerEigenAPI; for Euler angles, see shmgraph_matrix_to_axes ------------------------------------- */
 
 /* shmgraph_set_pose by ids. A missing node is SHMGRAPH_NOT_FOUND, for which most of DSR's forms throw. */

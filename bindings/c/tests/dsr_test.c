@@ -1,6 +1,8 @@
 /* The DSR calls as C sees them. What they decide is tested in bindings/dsr. */
 #include "check.h"
 
+#include <time.h>
+
 static const char scene[] = "{\"DSRModel\": {\"symbols\": {\"7\": {\"id\": \"7\", \"name\": \"root\", \"type\": \"root\"}}}}";
 
 TEST(dsr_agents_meet_in_a_transient_graph_of_their_domain) {
@@ -105,4 +107,27 @@ TEST(dsr_signals_wake_the_descriptor_even_for_an_update_that_changes_nothing) {
     CHECK(buffer.count == COUNT(kinds));
     for (size_t i = 0; i < COUNT(kinds); i++, signal = shmgraph_next(signal)) CHECK(signal->kind == kinds[i] && signal->id == id);
     OK(shmgraph_watcher_close(watcher));
+}
+
+TEST(dsr_history_tells_what_was_there_and_what_changed) {
+    shmgraph_object kept = insert(graph, "kept"), gone = insert(graph, "gone");
+    shmgraph_dsr_recording recording;
+    OK(shmgraph_dsr_record(graph, path_of("history"), &recording));
+    const shmgraph_attr image = attr("image", bytes_of(4, 10000));
+    const shmgraph_change changes[] = {
+        {.operation = SHMGRAPH_DELETE, .object = gone},
+        {.operation = SHMGRAPH_SET_ATTRS, .object = kept, .attrs = &image, .count = 1},
+    };
+    OK(shmgraph_apply(graph, changes, COUNT(changes), NULL));
+    OK(shmgraph_dsr_stop_recording(recording));
+    GIVES(INVALID, shmgraph_dsr_stop_recording(recording));
+    OK(shmgraph_dsr_read_history(path_of("history"), &buffer));
+    const shmgraph_record *first = shmgraph_first(&buffer), *deleted = shmgraph_next(shmgraph_next(first)), *last = shmgraph_next(deleted);
+    CHECK(buffer.count == 4 && first->kind == SHMGRAPH_DSR_UPDATE_NODE && shmgraph_find_field(first, "n"));
+    CHECK(deleted->kind == SHMGRAPH_DSR_DELETE_NODE && llabs(deleted->time / 1000000000 - time(NULL)) < 60);
+    SAME(shmgraph_record_name(deleted), "gone");
+    CHECK(last->id == id_of(kept) && last->field_count == 1 && last->time >= first->time);
+    CHECK(is_all(shmgraph_field_value(shmgraph_fields(last)).as.data, 4, 10000));
+    write_file("other", scene);
+    GIVES(FORMAT, shmgraph_dsr_read_history(path_of("other"), &buffer));
 }

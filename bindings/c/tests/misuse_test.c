@@ -33,6 +33,7 @@ TEST(made_up_and_foreign_handles_are_errors) {
     GIVES(INVALID, shmgraph_get(node, graph, key("n"), NULL, &value, NULL));
     GIVES(INVALID, shmgraph_get(graph, node, 0, NULL, &value, NULL));
     GIVES(INVALID, shmgraph_set(graph, node, UINT32_MAX, shmgraph_int32(1)));
+    GIVES(INVALID, shmgraph_get(graph ^ 1ULL << 40, node, key("n"), NULL, &value, NULL));
     GIVES(INVALID, shmgraph_unpin(graph));
     GIVES(INVALID, shmgraph_commit(graph));
     GIVES(INVALID, shmgraph_watcher_close(graph));
@@ -40,6 +41,27 @@ TEST(made_up_and_foreign_handles_are_errors) {
     GIVES(INVALID, shmgraph_set_edge(graph, edge, node, "has", NULL, 0, NULL));
     GIVES(INVALID, shmgraph_edge_ends(graph, node, NULL, NULL));
     CHECK(get_number(graph, node, "n") == 0);
+}
+
+TEST(the_handle_of_a_released_pin_never_reaches_another) {
+    shmgraph_object node = insert(graph, "a");
+    shmgraph_value value;
+    shmgraph_pin old, pin;
+    OK(shmgraph_set(graph, node, key("v"), bytes_of(1, 1000)));
+    OK(shmgraph_pin_value(graph, node, key("v"), &value, NULL, &old));
+    OK(shmgraph_unpin(old));
+    for (int i = 0; i < 40000; i++) {
+        OK(shmgraph_pin_value(graph, node, key("v"), &value, NULL, &pin));
+        GIVES(INVALID, shmgraph_unpin(old));
+        OK(shmgraph_unpin(pin));
+    }
+}
+
+TEST(a_file_is_never_written_over_the_graph_itself) {
+    shmgraph_dsr_recording recording;
+    CHECK(shmgraph_save(graph, path_of("test.shmgraph"), SHMGRAPH_SNAPSHOT) != SHMGRAPH_OK);
+    GIVES(INVALID, shmgraph_save(graph, path_of("test.shmgraph"), SHMGRAPH_DSR_JSON));
+    GIVES(INVALID, shmgraph_dsr_record(graph, path_of("test.shmgraph"), &recording));
 }
 
 TEST(a_closed_graph_stays_closed_when_others_are_opened) {
