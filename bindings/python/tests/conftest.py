@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import run
 
 import pydsr
 import shmgraph
@@ -54,10 +53,3 @@ def dsr(room_file):
 @pytest.fixture
 def peer(dsr):
     return pydsr.DSRGraph(0, "second", 12)
-
-
-@pytest.fixture(scope="session")
-def go_agent(tmp_path_factory):
-    program = tmp_path_factory.mktemp("go") / "agent"
-    run("go", "build", "-o", program, ".", cwd=Path(__file__).with_name("agents") / "go")
-    return program

@@ -1,4 +1,5 @@
 import gc
+import pickle
 import sys
 import time
 from collections.abc import MutableMapping
@@ -90,6 +91,10 @@ def test_a_key_checks_the_type(base):
         base[Key.float32("x")]
     with pytest.raises(shmgraph.WrongTypeError):
         base[Key.float32("x")] = 1.0
+
+
+def test_a_key_can_go_to_a_spawned_process():
+    assert repr(pickle.loads(pickle.dumps(Key.vec3("x")))) == "Key.vec3('x')"
 
 
 def test_a_node_is_a_mapping(base):

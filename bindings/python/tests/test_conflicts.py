@@ -1,14 +1,12 @@
-import os
-
 import pytest
-from support import PATIENCE, run
+from support import PATIENCE, REPOSITORY, run
 
 import shmgraph
 
 
 class Hosts:
-    def __init__(self, go_agent):
-        self.go_agent = go_agent
+    def __init__(self, carrier):
+        self.carrier = carrier
         self.robot, self.desk = (shmgraph.Graph(name, host=name, strategy="mv") for name in ("robot", "desk"))
         task = self.robot.insert_node("task", "task", owner="nobody")
         self.robot.set_edge(task, self.robot.insert_node("arm", "arm"), "needs", owner="nobody")
@@ -16,7 +14,7 @@ class Hosts:
 
     def exchange(self):
         for sender, receiver in (("robot", "desk"), ("desk", "robot")):
-            run(self.go_agent, input=f"send {receiver} 0\n", env={**os.environ, "SHMGRAPH_NAME": sender})
+            run(self.carrier, sender, receiver)
 
     def fork(self, find):
         for graph in (self.robot, self.desk):
@@ -24,9 +22,16 @@ class Hosts:
         self.exchange()
 
 
+@pytest.fixture(scope="module")
+def carrier(tmp_path_factory):
+    program = tmp_path_factory.mktemp("go") / "exchange"
+    run("go", "build", "-o", program, "./bindings/c/tests/exchange", cwd=REPOSITORY)
+    return program
+
+
 @pytest.fixture
-def hosts(go_agent):
-    return Hosts(go_agent)
+def hosts(carrier):
+    return Hosts(carrier)
 
 
 @pytest.mark.parametrize("take_lost", [False, True])

@@ -3,7 +3,6 @@
 An agent answers each line "VERB NODE NUMBER" with a line:
   write  sets the node's speed, its x under the root and all bytes of its image to the number;
   read   gives the speed, the x, the image's first byte, and how many of its bytes are like that one;
-  send   (Go) carries the graph's changes to the graph of that name;
   churn  (Python) never stops writing, in and out of transactions, while it holds all that an agent can.
 """
 
@@ -24,12 +23,13 @@ KILLS = 10
 
 
 @pytest.fixture(scope="module")
-def commands(tmp_path_factory, go_agent):
+def commands(tmp_path_factory):
     built = tmp_path_factory.mktemp("agents")
     library = Path(shmgraph.__file__).with_name("libshmgraph.so.0")
+    run("go", "build", "-o", built / "go", ".", cwd=SOURCES / "go")
     flags = ["-Wall", "-Wextra", "-Werror", f"-I{REPOSITORY}/bindings/c/include", f"-Wl,-rpath,{library.parent}"]
     run("cc", *flags, "-o", built / "c", SOURCES / "agent.c", library)
-    return {"go": [go_agent], "c": [built / "c"], "python": [sys.executable, "-u", SOURCES / "agent.py"]}
+    return {"go": [built / "go"], "c": [built / "c"], "python": [sys.executable, "-u", SOURCES / "agent.py"]}
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from time import time_ns
-from typing import Any, ClassVar, NamedTuple, overload
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -30,11 +30,8 @@ class Attribute:
 
     _last_graph_agent_id: ClassVar[int] = 0
 
-    @overload
-    def __init__(self, value: Any, agent_id: int = ...) -> None: ...
-    @overload
-    def __init__(self, value: Any, timestamp: int, agent_id: int) -> None: ...
-    def __init__(self, value: Any, *numbers: int, timestamp: int | None = None, agent_id: int | None = None) -> None:  # type: ignore[misc]
+    def __init__(self, value: Any, *numbers: int, timestamp: int | None = None, agent_id: int | None = None) -> None:
+        """Attribute(value), Attribute(value, agent_id) or Attribute(value, timestamp, agent_id)."""
         if numbers and agent_id is None:
             agent_id, numbers = numbers[-1], numbers[:-1]
         if numbers:

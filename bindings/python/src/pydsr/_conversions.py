@@ -6,6 +6,7 @@ A list is kept as the bytes of its items.
 import operator
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from ctypes import c_float, c_int32, c_uint32
 from typing import Any
 
@@ -19,6 +20,7 @@ from shmgraph._values import (
     FLOAT32S,
     FLOAT64,
     INT32,
+    ITEM_TYPES,
     STRING,
     TYPE_NAMES,
     UINT32,
@@ -73,12 +75,12 @@ def classify(value: Any) -> tuple[int, Any]:
 
 
 def _classify_numbers(numbers: Sequence[Any]) -> tuple[int, bytes]:
-    try:
-        whole = array("Q", numbers)
-    except (TypeError, OverflowError):
-        pass
-    else:
-        return (BYTES, bytes(whole.tolist())) if max(whole, default=0) < _BYTE_END else (UINT64S, whole.tobytes())
+    """The narrowest list that holds them all."""
+    if not (numbers and isinstance(numbers[0], float)):
+        with suppress(TypeError, ValueError):
+            return BYTES, bytes(numbers)
+        with suppress(TypeError, OverflowError):
+            return UINT64S, array("Q", numbers).tobytes()
     try:
         return FLOAT32S, array("f", numbers).tobytes()
     except (TypeError, OverflowError):
@@ -92,7 +94,8 @@ def _classify_array(items: NDArray[Any]) -> tuple[int, bytes]:
     if items.ndim == 1 and items.dtype.kind == "f":
         return FLOAT32S, items.astype(np.float32).tobytes()
     if items.ndim == 1 and items.dtype.kind in "iu":
-        return _classify_numbers(items.tolist())
+        code = FLOAT32S if items.min(initial=0) < 0 else BYTES if int(items.max(initial=0)) < _BYTE_END else UINT64S
+        return code, items.astype(ITEM_TYPES[code]).tobytes()
     raise TypeError(f"an attribute cannot hold an array of {items.dtype} with {items.ndim} axes")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, overload
+from typing import Any
 
 from shmgraph import _native
 from shmgraph._native import Record
@@ -65,10 +65,6 @@ class Edge(_Copy):
 
     __slots__ = ("_destination", "_origin")
 
-    @overload
-    def __init__(self, to: int, from_: int, /, type: str, agent_id: int) -> None: ...
-    @overload
-    def __init__(self, *args: Any, **keywords: Any) -> None: ...
     def __init__(self, *args: Any, **keywords: Any) -> None:
         to, origin, type_, agent_id = positional(("to", "from", "type", "agent_id"), args, keywords)
         self._destination = unsigned(to, 64)

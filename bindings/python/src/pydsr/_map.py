@@ -20,6 +20,7 @@ class MapStringAttribute:
 
     # `_base` is the record as it was last read or written. `_touched` has what was looked up or set since it was
     # read, with None for what was deleted. The library works out the changes from the two.
+    # Even a look-up changes `_touched`, and a callback's thread may make one, so loops go over a copy of it.
     __slots__ = ("_base", "_touched")
 
     def __init__(self) -> None:
@@ -27,17 +28,16 @@ class MapStringAttribute:
         self._touched: dict[str, Attribute | None] = {}
 
     def __getitem__(self, name: str) -> Attribute:
-        touched = self._touched
-        if name in touched:
-            attribute = touched[name]
-            if attribute is not None:
-                return attribute
-        elif (base := self._base) is not None and (field := base.field(name)) is not None:
-            attribute = touched[name] = _new(Attribute)
-            attribute._code, data, attribute._timestamp, attribute._agent_id = field
-            attribute._data = Held(base, name) if data is None else data
-            return attribute
-        raise KeyError(text(name))
+        touched, base = self._touched, self._base
+        if name not in touched and base is not None and (field := base.field(name)) is not None:
+            read = _new(Attribute)
+            read._code, data, read._timestamp, read._agent_id = field
+            read._data = Held(base, name) if data is None else data
+            touched.setdefault(name, read)
+        attribute = touched.get(name)
+        if attribute is None:
+            raise KeyError(text(name))
+        return attribute
 
     def __setitem__(self, name: str, attribute: Attribute) -> None:
         if not isinstance(attribute, Attribute):
@@ -78,7 +78,7 @@ class MapStringAttribute:
 
     def _draft(self) -> tuple[Record | None, list[tuple[str, int, Any, int]]]:
         rows: list[tuple[str, int, Any, int]] = []
-        for name, attribute in self._touched.items():
+        for name, attribute in self._touched.copy().items():
             if attribute is None:
                 rows.append((name, ABSENT, None, 0))
             elif type(attribute._data) is not Held:
@@ -91,7 +91,7 @@ class MapStringAttribute:
     def _clone(self) -> MapStringAttribute:
         clone = MapStringAttribute()
         clone._base = self._base
-        for name, attribute in self._touched.items():
+        for name, attribute in self._touched.copy().items():
             if attribute is None:
                 clone._touched[name] = None
             elif type(attribute._data) is not Held:

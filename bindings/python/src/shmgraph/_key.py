@@ -23,6 +23,9 @@ class Key(_native.Key, Generic[T]):
     def __repr__(self) -> str:
         return f"Key.{_values.TYPE_NAMES[self._type]}({self.name!r})"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Key, (self.name, self._type)
+
     @staticmethod
     def string(name: str) -> Key[str]:
         return Key(name, _values.STRING)

@@ -69,7 +69,9 @@ class Object(_native.Object, MutableMapping[str, Any]):
     def clear(self) -> None:
         self._set_many(dict.fromkeys(self))
 
-    def view(self, key: Name, shape: int | tuple[int, ...] | None = None, dtype: DTypeLike = None) -> NDArray[Any]:
+    def view(
+        self, key: Name, shape: int | tuple[int, ...] | None = None, dtype: DTypeLike | None = None
+    ) -> NDArray[Any]:
         """A list as a read-only array over shared memory, with no copy.
 
         It stays as it is for as long as it, or any slice of it, is referenced: past later writes, and past close.

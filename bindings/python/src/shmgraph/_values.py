@@ -58,12 +58,16 @@ def natural_type(name: str, value: object) -> int:
     if isinstance(value, (int, np.integer)):
         return UINT64 if value > _INT32_MAX else INT32
     if isinstance(value, (list, tuple)):
-        if any(isinstance(item, (int, np.integer)) and abs(int(item)) > _EXACT_IN_FLOAT32 for item in value):
+        if set(map(type, value)) != {float} and any(map(_is_large_whole, value)):
             raise WrongTypeError(f"attribute {name!r} would be float32s, and lose digits: use a uint64 or float array")
         return FLOAT32S
     if isinstance(value, (np.ndarray, memoryview)):
         return _list_type(name, np.asarray(value).dtype)
     raise WrongTypeError(f"attribute {name!r} cannot hold a value of type {type(value).__name__}")
+
+
+def _is_large_whole(item: object) -> bool:
+    return isinstance(item, (int, np.integer)) and abs(int(item)) > _EXACT_IN_FLOAT32
 
 
 def _list_type(name: str, dtype: np.dtype[Any]) -> int:

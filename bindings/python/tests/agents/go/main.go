@@ -1,4 +1,4 @@
-// Command go is the Go agent of the tests. test_languages.py describes what it answers.
+// Command go is the Go agent of test_languages.py, which describes what it answers.
 package main
 
 import (
@@ -45,15 +45,6 @@ func read(g *graph.Graph, node graph.Node) {
 	fmt.Println(must(speed.Get(node)), matrix.Translation()[0], pixels[0], bytes.Count(pixels, pixels[:1]))
 }
 
-// send carries the changes of one host to another, as shmgraph sync does.
-func send(from *graph.Graph, toName string) {
-	to := must(graph.Open(graph.GraphSettings{Name: toName, MustExist: true}))
-	cursor := must(from.Changes(must(to.Position())))
-	must(to.Apply(must(cursor.Export(graph.Limits{})).Data))
-	check(errors.Join(cursor.Close(), to.Close()))
-	fmt.Println("sent")
-}
-
 func main() {
 	g := must(graph.Open(graph.GraphSettings{AgentName: "go"}))
 	for {
@@ -64,13 +55,10 @@ func main() {
 			break
 		}
 		check(err)
-		switch verb {
-		case "write":
-			write(g, must(g.NodeByName(name)), number)
-		case "read":
-			read(g, must(g.NodeByName(name)))
-		case "send":
-			send(g, name)
+		if node := must(g.NodeByName(name)); verb == "write" {
+			write(g, node, number)
+		} else {
+			read(g, node)
 		}
 	}
 	check(g.Close())
