@@ -185,11 +185,8 @@ func (l *ledger) absorbAttrs(r *row) error {
 			entry, sym, shown = &shown[0], symbol(shown[0].Key), shown[1:]
 		}
 		placed := entry != nil && entry.Value.Form == changeset.Placed
-		if placed && at >= 0 {
-			// A time of 0 is from an earlier boot, at whose end everything was absorbed.
-			if time := p.slot(at).stamp().Time; time == int64(entry.Value.Ref) || time == 0 {
-				continue
-			}
+		if placed && at >= 0 && isPlacedIn(&entry.Value, p.slot(at)) {
+			continue
 		}
 		switch local := r.blocked || l.rules.localAttrs[sym]; {
 		case at >= 0 && !local && !l.g.mv && entry != nil && !placed && entry.Value.Stamp.Compare(p.slot(at).stamp()) > 0:
@@ -204,6 +201,12 @@ func (l *ledger) absorbAttrs(r *row) error {
 		}
 	}
 	return l.writeDifferences(r)
+}
+
+// isPlacedIn reports whether an attribute still has a Placed value. A time of 0 is from an earlier boot,
+// at whose end everything was absorbed.
+func isPlacedIn(cell *changeset.Cell, s slot) bool {
+	return !s.pending() && (s.lastTime() == int64(cell.Ref) || s.lastTime() == 0)
 }
 
 func (l *ledger) removalStamp(p parts, sym symbol, after uint64) (stamp lww.Stamp) {

@@ -303,38 +303,3 @@ func (g *Graph) watchConflicts(ctx context.Context, visit func(Conflict) bool) e
 	}
 	return ctx.Err()
 }
-
-// concurrentValues returns the values of an attribute that are shown or in conflict, or none if the object has no row.
-func (h handle) concurrentValues(k *key) (values []Value, err error) {
-	g := h.scope.g
-	sym, err := g.symbolOf(k.name, &k.memo)
-	if sym == 0 || h.scope.work.Load().mode == updating { // a transaction sees its own writes, which rows do not have
-		return nil, err
-	}
-	read := func(l *ledger) error {
-		values = nil
-		r, o, err := l.rowAt(h.object.ref())
-		if o != h.object || r.state&isConflicted == 0 {
-			return err
-		}
-		if err := l.absorb(r); err != nil || r.blocked || l.rules.localAttrs[sym] {
-			return err
-		}
-		for _, cell := range r.view().Values(changeset.Name(sym)) {
-			if v, err := ValueFromBytes(Type(cell.Type), cell.Data); err == nil && v.typ == k.typ && !slices.ContainsFunc(values, v.Equal) {
-				values = append(values, v)
-			}
-		}
-		return nil
-	}
-	if w := h.scope.work.Load(); w.mode == viewing {
-		l := g.takeLedger()
-		defer g.putLedger(l)
-		if err = l.open(w); err == nil {
-			err = read(l)
-		}
-		return values, w.conclude(err)
-	}
-	err = g.readLedger(read)
-	return values, err
-}

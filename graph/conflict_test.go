@@ -223,3 +223,21 @@ func TestResolveAllSettlesConflictsAsTheyAppear(t *testing.T) {
 	exchange(t, a, b)
 	require.EqualValues(t, 3, get(t, keyCount, onB))
 }
+
+func TestATransactionSeesEveryValueThatItsWriteWillReplace(t *testing.T) {
+	a, b, onA, onB := shared(t, keyCount.Is(0))
+	for i := range int32(5) { // so that this side wins, and nothing shown changes
+		require.NoError(t, errors.Join(keyCount.Set(onA, i), errorOf(a.Merkle())))
+	}
+	require.NoError(t, keyCount.Set(onB, 100))
+	var seen [][]int32
+	require.NoError(t, a.Update(func(tx *graph.Tx) error {
+		count := keyCount.Of(tx.Node(onA))
+		values, err := count.Values()
+		if seen = append(seen, values); len(seen) == 1 {
+			connect(t, b, a).flush()
+		}
+		return errors.Join(err, count.Set(7))
+	}))
+	require.Equal(t, [][]int32{{4}, {4, 100}}, seen)
+}

@@ -122,19 +122,13 @@ func (b boundAttr[T]) Get() (T, error) { return b.key.Get(b.object) }
 func (b boundAttr[T]) Set(v T) error   { return b.key.Set(b.object, v) }
 
 func (b boundAttr[T]) Values() ([]T, error) {
-	if h := handleOf(b.object); b.key.key != nil && h.scope != nil && h.scope.g.mayHaveConflicts() {
-		all, err := h.concurrentValues(b.key.key)
-		var values []T
-		for i := range all {
-			values = append(values, as[T](&all[i]))
-		}
-		if err != nil || values != nil {
-			return values, err
-		}
-	}
-	v, err := b.Get()
+	all, err := handleOf(b.object).concurrentValues(b.key.key)
 	if err != nil {
 		return nil, err
 	}
-	return []T{v}, nil
+	values := make([]T, len(all))
+	for i := range all {
+		values[i] = as[T](&all[i])
+	}
+	return values, nil
 }
