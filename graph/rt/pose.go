@@ -96,13 +96,11 @@ func (p *Pose) check() error {
 	if p.History > MaxHistory {
 		return fmt.Errorf("%w: an edge keeps at most %d poses, not %d", graph.ErrLimit, MaxHistory, p.History)
 	}
-	if !storable(p.Translation[:]) {
-		return errUnstorable(translations)
+	suspects := p.extras()
+	if t, a := &p.Translation, &p.Angles; !(t[0]*t[0]+t[1]*t[1]+t[2]*t[2]+a[0]*a[0]+a[1]*a[1]+a[2]*a[2] < math.MaxFloat32) {
+		suspects |= translations.set() | rotations.set()
 	}
-	if !storable(p.Angles[:]) {
-		return errUnstorable(rotations)
-	}
-	for rest := p.extras(); rest != 0; rest = rest.others() {
+	for rest := suspects; rest != 0; rest = rest.others() {
 		if !storable(p.numbers(rest.first())) {
 			return errUnstorable(rest.first())
 		}

@@ -58,14 +58,10 @@ func (s columnSet) others() columnSet { return s & (s - 1) }
 
 // ring is an edge's poses. It may be shared memory that changes while it is read, so every index comes from
 // the lengths of the slices, which do not.
-//
-// Going back from the newest slot, the times fall. The history ends at a slot whose time is 0, or is from before
-// its writer's clock was set back.
 type ring struct {
+	timeline
 	rows          [ringColumns][]float32
-	rotationWidth int      // 3 for angles, 4 for the quaternions x, y, z, w of an edge that has no angles
-	times         []millis // nil if the poses have no times
-	slots, newest int
+	rotationWidth int // 3 for angles, 4 for the quaternions x, y, z, w of an edge that has no angles
 	static        bool
 }
 
@@ -163,64 +159,6 @@ func errBadRows(c column, floats, slots int) error {
 		return fmt.Errorf("%w: it has no floats in %s", ErrNoPose, attrNames[c])
 	}
 	return fmt.Errorf("%w: %s has %d floats, not 3 for each of %d poses", ErrNoPose, attrNames[c], floats, max(slots, 1))
-}
-
-// findNewest tells the two meanings of the head apart. It is the slot after the newest, which is unused or the
-// oldest; but DSR until 2024 made it the newest, and then the times fall on both sides of it.
-func (r *ring) findNewest(head int) int {
-	if head == r.slots {
-		return head - 1
-	}
-	if t := r.times; t != nil && t[head] >= t[r.before(head)] && t[head] > t[r.after(head)] {
-		return head
-	}
-	return r.before(head)
-}
-
-func (r *ring) before(slot int) int {
-	if slot == 0 {
-		return r.slots - 1
-	}
-	return slot - 1
-}
-
-func (r *ring) after(slot int) int {
-	if slot+1 == r.slots {
-		return 0
-	}
-	return slot + 1
-}
-
-// count returns how many poses the history has.
-func (r *ring) count() int {
-	if r.times == nil {
-		return 1
-	}
-	n, last := 0, r.times[r.newest]
-	for _, times := range [...][]millis{r.times[:r.newest], r.times[r.newest+1:]} {
-		for i := len(times) - 1; i >= 0; i-- {
-			if times[i] == 0 || times[i] > last {
-				return n + 1
-			}
-			n, last = n+1, times[i]
-		}
-	}
-	return n + 1
-}
-
-// slotAt returns the slot of the pose that has so many newer ones.
-func (r *ring) slotAt(age int) int {
-	if age > r.newest {
-		return r.newest - age + r.slots
-	}
-	return r.newest - age
-}
-
-func (r *ring) timeOf(slot int) millis {
-	if r.times == nil {
-		return 0
-	}
-	return r.times[slot]
 }
 
 // row returns a column's floats for a slot, or nil if the column is absent or its length makes no sense.

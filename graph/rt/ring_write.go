@@ -67,7 +67,7 @@ func advance(f *graph.Fields, at millis) (slot, slots int) {
 	if !hasHead || len(times) == 0 || head < 0 || int(head) > 3*len(times) {
 		return 0, 0
 	}
-	r := ring{times: times, slots: len(times)}
+	r := timeline{times: times, slots: len(times)}
 	r.newest = r.findNewest(int(head) / 3)
 	// A pose replaces all that are not older, so that after a clock is set back the new ones win.
 	slot = r.after(r.newest)
@@ -110,7 +110,7 @@ func (t *Tree) reshape(edge graph.Edge, p *Pose) error {
 	}
 	var old ring
 	if old.readCopy(attrs) != nil {
-		old = ring{slots: 1} // it has no pose to keep
+		old = ring{timeline: timeline{slots: 1}} // it has no pose to keep
 	}
 	slots := p.History
 	if p.timeless() {

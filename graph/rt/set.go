@@ -121,6 +121,7 @@ func (t *Tree) attach(tx *graph.Tx, above *lineage, child graph.Node, pose *Pose
 type link struct {
 	edge     graph.Edge
 	versions []graph.Version
+	room     [3]graph.Version // for the usual number, which spares a cache miss
 }
 
 // settledEdge returns the edge from parent to child, if a pose needs no other change than to that edge.
@@ -134,7 +135,7 @@ func (t *Tree) settledEdge(parent, child graph.Node) (edge graph.Edge, settled b
 		entry.key = key
 	}
 	if settled = changed < 0 || t.trace(l, t.g.Node(parent), t.g.Node(child), changed); !settled {
-		l.versions = append(l.versions[:0], graph.Version{})
+		l.versions = append(l.room[:0], graph.Version{})
 	}
 	edge = l.edge
 	held.Unlock()
@@ -144,7 +145,7 @@ func (t *Tree) settledEdge(parent, child graph.Node) (edge graph.Edge, settled b
 // trace brings a link up to date, and reports whether it is settled.
 func (t *Tree) trace(l *link, parent, child graph.Node, changed int) bool {
 	if changed == 0 || changed != len(l.versions)-1 {
-		l.versions = append(child.AppendEdgesInVersions(l.versions[:0]), graph.Version{})
+		l.versions = append(child.AppendEdgesInVersions(l.room[:0]), graph.Version{})
 		var only bool
 		if l.edge, only = t.onlyEdge(t.g, parent, child); !only {
 			return false
