@@ -3,6 +3,7 @@ package viewer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/internal/graphtest"
+	"github.com/shmgraph/shmgraph/replica"
 )
 
 // meetRival gives a graph the writes of a host named "rival", which has never heard from it.
@@ -63,4 +65,31 @@ func TestConflictsAreListedAndResolvedEitherWay(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, s.edit(edit{Op: op, Value: row.ID}))
 	}
 	assert.Empty(t, fetch[[]conflictRow](s, "/api/conflicts"))
+
+	// Of two inserts of one name, either id may have won.
+	s.insert("last")
+	nodes := fetch[structure](s, "/api/structure").Nodes
+	require.Len(t, nodes, 3)
+	for _, row := range nodes {
+		node, err := s.g.NodeByName(row.Name)
+		require.NoError(t, err)
+		assert.Equal(t, fmt.Sprint(node.ID()), fetch[inspection](s, about("object", row.Key)).ID)
+	}
+}
+
+func TestPeersAreInTheStatusAndTheMetrics(t *testing.T) {
+	settings, theirs := graphtest.Settings(t), graphtest.Settings(t)
+	settings.Strategy, theirs.Strategy, theirs.Host = graph.MVRegister, graph.MVRegister, "rival"
+	s := siteOn(t, settings, Options{})
+	key := replica.NewKey()
+	ours, err := replica.Start(s.g, replica.Settings{Key: key, Listen: "127.0.0.1:0"})
+	require.NoError(t, err)
+	defer ours.Close()
+	rival, err := replica.Start(graphtest.Attach(t, theirs), replica.Settings{Key: key, Peers: []string{ours.Status().Listen}})
+	require.NoError(t, err)
+	defer rival.Close()
+	got := until(s, "/api/status", func(now status) bool { return len(now.Peers) == 1 && now.Peers[0].Connected })
+	assert.Equal(t, []any{true, "rival"}, []any{got.Syncing, got.Peers[0].Host})
+	_, metrics := s.send(http.MethodGet, "/metrics", nil)
+	assert.Regexp(t, `shmgraph_peer_sent_bytes_total{graph="test",host="rival",site="\d+"} \d`, string(metrics))
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/shmgraph/shmgraph/graph"
@@ -85,20 +86,32 @@ func (p *picture) paint(colorAt func(u, v int) color.RGBA) {
 	}
 }
 
-// image serves a picture with at most `side` pixels a side: as a JPEG, or if `exact` as a PNG.
+// image serves a picture, unless the page has the one that was `written` then.
 func (s *Server) image(query url.Values) (any, error) {
-	side, err := numberIn(query, "side")
-	if err != nil {
-		return nil, err
-	}
-	if side == 0 || side > longestSide {
-		side = longestSide
-	}
 	object, info, err := s.attribute(query)
 	if err != nil {
 		return nil, err
 	}
-	var file rawReply
+	written := strconv.FormatInt(info.Stamp.Time, 10)
+	file := rawReply{header: http.Header{}}
+	if query.Get("written") != written {
+		if file, err = s.imageFile(object, info, query); err != nil {
+			return nil, err
+		}
+	}
+	file.header.Set("Written", written)
+	return file, nil
+}
+
+// imageFile has at most `side` pixels a side. It is a JPEG, or if `exact` a PNG.
+func (s *Server) imageFile(object graph.Object, info graph.AttrInfo, query url.Values) (file rawReply, err error) {
+	side, err := numberIn(query, "side")
+	if err != nil {
+		return file, err
+	}
+	if side == 0 || side > longestSide {
+		side = longestSide
+	}
 	err = withPinned(object, graph.NewKey[[]byte](info.Name), func(data []byte) {
 		if mediaType := encodedType(data); mediaType != "" {
 			file = rawReply{http.Header{"Content-Type": {mediaType}, "Caption": {mediaType}}, bytes.Clone(data)}
@@ -109,7 +122,7 @@ func (s *Server) image(query url.Values) (any, error) {
 	}
 	p, err := s.draw(object, info.Name, int(side))
 	if err != nil {
-		return nil, err
+		return file, err
 	}
 	var out bytes.Buffer
 	mediaType := "image/jpeg"

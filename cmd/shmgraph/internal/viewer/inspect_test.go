@@ -108,6 +108,13 @@ func TestImagesBecomePictures(t *testing.T) {
 	passed, _ := s.picture(key, "photo")
 	assert.Equal(t, image.Pt(5, 7), passed.Bounds().Size())
 
+	response, _ := s.send(http.MethodGet, about("image", key, "attr", "mask"), nil)
+	again := about("image", key, "attr", "mask", "written", response.Header.Get("Written"))
+	_, unchanged := s.send(http.MethodGet, again, nil)
+	require.NoError(t, node.Set(attrOf("mask", []byte{1, 2})))
+	_, changed := s.send(http.MethodGet, again, nil)
+	assert.True(t, len(unchanged) == 0 && len(changed) > 0)
+
 	got := fetch[inspection](s, about("object", key))
 	assert.True(t, got.named("photo").Picture && got.named(depthAttr).Picture)
 	assert.False(t, got.named("blob").Picture)

@@ -32,7 +32,7 @@ export function colorOfType(type: string): string {
   return color;
 }
 
-/** What canvases share with style.css. */
+/** What canvases share with style/base.css. */
 export const theme = {
   background: "#0f131a",
   line: "#262e3d",

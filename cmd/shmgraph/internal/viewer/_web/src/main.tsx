@@ -13,7 +13,9 @@ import { Sidebar } from "./panels/sidebar";
 import { System } from "./panels/system";
 import { TreeView } from "./scene/tree";
 import { SceneView } from "./scene/view";
-import "./style.css";
+import "./style/base.css";
+import "./style/workspace.css";
+import "./style/panels.css";
 import { selected, version, world } from "./world";
 
 const views: [id: string, title: string, content: () => VNode[]][] = [

@@ -47,6 +47,10 @@ test("draws nodes that stay in place, and that can be clicked, searched for and 
   await expect.poll(area).toBeGreaterThan(100);
   await drawing.click({ position: after });
   await expect(page.getByLabel("Inspector").getByRole("heading", { level: 3 })).toHaveText("base");
+
+  for (const name of ["System", "Graph"]) await page.getByRole("tab", { name }).click();
+  await page.waitForTimeout(1000); // in which a camera that is led astray would leave
+  await expect.poll(area).toBeGreaterThan(100);
 });
 
 test("edits values, nodes and edges", async ({ page, robot }) => {

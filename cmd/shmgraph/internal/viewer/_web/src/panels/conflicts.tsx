@@ -13,11 +13,12 @@ const explanations: Record<string, string> = {
 };
 
 function Values({ side }: { side: Side }): VNode {
+  const read = side.read.filter((name) => !side.values.some((value) => value.name === name));
   return (
     <div class="side">
       <p class="faint small">
         agent {side.author} on {side.host}
-        {side.read.length > 0 && `, having read ${side.read.join(", ")}`}
+        {read.length > 0 && `, having read ${read.join(", ")}`}
       </p>
       {side.type && <p>inserted it as {side.type}</p>}
       {side.values.map(({ name, preview }) => (

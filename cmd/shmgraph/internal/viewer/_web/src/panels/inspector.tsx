@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { type Attribute, get, type Inspection } from "../api";
 import { bytes, duration, hertz } from "../format";
 import { eachSecond, touches, useLive } from "../live";
 import { Dot } from "../widgets";
-import { byName, nodeOf, selected, titleOf, version, world } from "../world";
+import { byName, type EdgeData, nodeOf, selected, titleOf, version, world } from "../world";
 import { addAttribute, addEdge, deleteItem, editAttribute, writable } from "./edits";
 import { Picture } from "./picture";
 import { addPlot } from "./plots";
@@ -70,15 +70,18 @@ function NodeLink({ item }: { item: number }): VNode {
   );
 }
 
-function Edges({ item }: { item: number }): VNode {
-  void version.value;
-  const edges = (world.hasNode(item) ? world.edges(item) : [])
+function edgesOf(item: number): (EdgeData & { leaves: boolean; other: number })[] {
+  return (world.hasNode(item) ? world.edges(item) : [])
     .map((edge) => ({
       ...world.getEdgeAttributes(edge),
       leaves: world.source(edge) === String(item),
       other: Number(world.opposite(item, edge)),
     }))
     .sort((a, b) => Number(a.leaves) - Number(b.leaves) || byName(a.type, b.type) || a.key - b.key);
+}
+
+function Edges({ item }: { item: number }): VNode {
+  const edges = useMemo(() => edgesOf(item), [version.value]);
   return (
     <section aria-label="Edges">
       <h2>

@@ -7,11 +7,19 @@ const thumbnailSide = 640;
 
 function Frames({ item, attr, enlarged }: { item: number; attr: string; enlarged: boolean }): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
+  const shown = useRef({ written: "", caption: "" }).current;
   const { value, error } = useLive(
     (hint) => touches(hint, item),
     66,
     async () => {
-      const response = await request("image", { key: item, attr, ...(enlarged ? { exact: 1 } : { side: thumbnailSide }) });
+      const response = await request("image", {
+        key: item,
+        attr,
+        written: shown.written,
+        ...(enlarged ? { exact: 1 } : { side: thumbnailSide }),
+      });
+      const written = response.headers.get("Written")!;
+      if (written === shown.written) return shown.caption;
       const bitmap = await createImageBitmap(await response.blob()).catch(() => {
         throw new Refusal(0, "The image file is damaged.");
       });
@@ -20,7 +28,7 @@ function Frames({ item, attr, enlarged }: { item: number; attr: string; enlarged
         canvas.current.getContext("2d")!.drawImage(bitmap, 0, 0);
       }
       bitmap.close();
-      return response.headers.get("Caption");
+      return Object.assign(shown, { written, caption: response.headers.get("Caption") }).caption;
     },
   );
   return (

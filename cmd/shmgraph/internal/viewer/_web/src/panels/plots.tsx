@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { type Attribute, get, Refusal, type Sample } from "../api";
 import { theme } from "../colors";
@@ -62,7 +62,7 @@ function newChart(container: HTMLElement, lines: number): uPlot {
       cursor: { show: false },
       scales: { x: { time: false, range: [-seconds, 0] } },
       axes: [
-        { ...axis, size: 22, gap: 2, values: (_, ticks) => ticks.map((tick) => `${tick} s`) },
+        { ...axis, size: 24, gap: 6, space: 90, values: (_, ticks) => ticks.map((tick) => `${tick} s`) },
         { ...axis, size: 54, space: 24, values: (_, ticks) => ticks.map(brief) },
       ],
       series: [{}, ...strokes.slice(0, lines).map((stroke) => ({ stroke, width: 1.5, paths, points: { show: false } }))],
@@ -82,8 +82,7 @@ function Chart({ plot }: { plot: Plot }): VNode {
   const samples = useRef<{ time: number; values: Sample["values"] }[]>([]).current;
   const [latest, setLatest] = useState<Sample["values"]>([]);
   const nothing = plot.indexes.map(() => null);
-  void version.value;
-  const key = keyOf(plot.identity);
+  const key = useMemo(() => keyOf(plot.identity), [version.value]);
 
   useEffect(() => {
     const record = (time: number, values: Sample["values"]): void => {

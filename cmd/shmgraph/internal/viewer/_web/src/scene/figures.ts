@@ -19,8 +19,9 @@ import {
   Matrix4,
 } from "three";
 import { type FigureName, Refusal, request, type Shape } from "../api";
-import { follow, type Follower } from "../live";
+import { follow, type Follower, now } from "../live";
 import { type Body, metresPerUnit, topPose } from "./bodies";
+import { checked } from "./frames";
 
 /** Figures that are drawn at once. The first in the tree's order are taken. */
 const mostFigures = 64;
@@ -39,10 +40,10 @@ function partsOf(name: FigureName, body: Body): Drawable[] {
   switch (name) {
     case "scan":
       return [
-        new Points(geometry, new PointsMaterial({ ...dots, size: 3, color: scanColor })),
+        new Points(geometry, new PointsMaterial({ ...dots, size: 3, color: scanColor, depthTest: false, transparent: true })),
         new Mesh(
           new BufferGeometry(),
-          new MeshBasicMaterial({ color: scanColor, transparent: true, opacity: 0.1, side: DoubleSide, depthWrite: false }),
+          new MeshBasicMaterial({ color: scanColor, transparent: true, opacity: 0.08, side: DoubleSide, depthWrite: false }),
         ),
       ];
     case "depth":
@@ -104,7 +105,7 @@ class Figure extends Group {
   /** Points that are not being renewed go with their frame, so that they follow a change to a sensor's mount. */
   place(body = this.body): void {
     this.body = body;
-    const renewed = this.stale || performance.now() - (this.sensed?.fetched ?? 0) < 1000;
+    const renewed = this.stale || checked.peek() - (this.sensed?.fetched ?? 0) < 1;
     const pose = this.sensed && renewed ? poseOf(this.sensed.pose) : body.pose;
     const scale = this.kind === "depth" ? 1 : metresPerUnit.value;
     this.matrix.makeScale(scale, scale, scale).premultiply(pose);
@@ -123,7 +124,7 @@ class Figure extends Group {
       if (!(error instanceof Refusal)) throw error;
     }
     this.loaded = shape;
-    this.sensed = pose ? { pose: pose.split(" ").map(Number), fetched: performance.now() } : undefined;
+    this.sensed = pose ? { pose: pose.split(" ").map(Number), fetched: now() } : undefined;
     this.place();
     const positions = new Float32Array(data, 0, 3 * count);
     if (this.kind === "outline" && count === 4) uncross(positions);

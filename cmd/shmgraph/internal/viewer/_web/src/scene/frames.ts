@@ -1,5 +1,5 @@
 // The page's copy of the RT tree and of what hangs on it. It is fetched only while a view shows it.
-import { computed, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { get, type Placement, type Scene, type Shape } from "../api";
 import { follow, now, run, sleep } from "../live";
@@ -31,7 +31,7 @@ let fetched = { run: "", version: 0 };
 function apply(scene: Scene): void {
   let grafted = false;
   for (const placement of scene.placements) {
-    grafted ||= placements.get(placement.key)?.parent !== placement.parent;
+    grafted ||= (placements.get(placement.key)?.parent ?? 0) !== placement.parent;
     if (placement.edge === 0) placements.delete(placement.key);
     else placements.set(placement.key, placement);
   }
@@ -40,8 +40,11 @@ function apply(scene: Scene): void {
     grafted ||= drawn !== Boolean(shapes.get(shape.key)?.box ?? shapes.get(shape.key)?.figures);
     shapes.set(shape.key, shape);
   }
-  if (grafted) grafts.value++;
-  moves.value++;
+  batch(() => {
+    inMillimetres.value = looksLikeMillimetres() || (inMillimetres.value && !grafted);
+    if (grafted) grafts.value++;
+    moves.value++;
+  });
 }
 
 export function useScene(period: number): void {
@@ -111,10 +114,12 @@ export const frames = computed<Frame[]>(() => {
 });
 
 /** DSR's graphs name no unit. Few robots have many frames over 50 m from their parents, or nearly all within 50 mm. */
-const guessedUnit = computed<"mm" | "m">(() => {
-  void frames.value;
+function looksLikeMillimetres(): boolean {
   const lengths = [...placements.values()].map(({ translation }) => Math.hypot(...translation)).filter((length) => length > 0);
-  return lengths.filter((length) => length > 50).length > lengths.length / 2 ? "mm" : "m";
-});
+  return lengths.filter((length) => length > 50).length > lengths.length / 2;
+}
 
-export const unit = computed(() => (unitChoice.value === "auto" ? guessedUnit.value : unitChoice.value));
+/** While the tree keeps its shape the guess goes only one way, or it would flip as a robot passes the origin. */
+const inMillimetres = signal(false);
+
+export const unit = computed(() => (unitChoice.value === "auto" ? (inMillimetres.value ? "mm" : "m") : unitChoice.value));
