@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 QT ?=
 RELEASE = build/release$(QT)
 CHECKED = build/checked$(QT)
+MAKEFLAGS += --no-print-directory
 SOURCES = $(shell find include src tests bench example -name '*.h' -o -name '*.cpp')
 
 .PHONY: build install test test-unit test-interop lint bench c-library

@@ -60,7 +60,7 @@ struct Window : World {
 
     QMainWindow window;
     std::unique_ptr<DSR::DSRViewer> viewer =
-        std::make_unique<DSR::DSRViewer>(&window, G, View::tree | View::graph | View::scene, View::scene);
+        std::make_unique<DSR::DSRViewer>(&window, G, View::tree | View::scene, View::graph);
     DSR::QScene2dViewer* scene = qobject_cast<DSR::QScene2dViewer*>(viewer->get_widget(View::scene));
 };
 
@@ -72,6 +72,7 @@ TEST_CASE_FIXTURE(Window, "the window has the views that were asked for, and the
     CHECK(window.centralWidget() == scene);
     CHECK(viewer->get_widget("2D") == scene);
     CHECK(viewer->get_widget(View::tree));
+    CHECK(viewer->get_widget(View::graph));
     CHECK_FALSE(viewer->get_widget(View::osg));
     CHECK_FALSE(viewer->get_widget("nothing"));
 
@@ -109,6 +110,14 @@ TEST_CASE_FIXTURE(Window, "the scene follows the graph, under what the agent dra
     CHECK(color_at(on_floor) == Qt::red);
     scene->scene.clear();
     CHECK(color_at(on_floor) == Qt::green);
+}
+
+TEST_CASE_FIXTURE(Window, "the scene of an old graph hangs from world") {
+    REQUIRE(other->delete_node(root_id));
+    REQUIRE(eventually([&] { return color_at(on_table) != Qt::green; }));
+    const uint64_t world = other->insert_node(Node::create<root_node_type>("world")).value();
+    REQUIRE(other->get_rt_api()->insert_or_assign_edge_RT_static(world, room_id, {1000, 0, 0}, {0, 0, 0}));
+    CHECK(eventually([&] { return color_at(on_table) == Qt::green; }));
 }
 
 TEST_CASE_FIXTURE(Window, "laser scans and axes are drawn on request") {

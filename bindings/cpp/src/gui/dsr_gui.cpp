@@ -35,8 +35,14 @@ DSRViewer::DSRViewer(QMainWindow* window, std::shared_ptr<DSRGraph> G, int optio
     }
     menu_->addSeparator();
 
+    if (main != none) {
+        options |= main;
+        // The other views are only buttons.
+        if (options & scene)
+            main = scene;
+    }
     for (const ViewNames& names : views) {
-        if (names.type != main && !(options & names.type))
+        if (!(options & names.type))
             continue;
         QWidget* widget = names.type == scene ? new QScene2dViewer(graph_) : new_web_viewer_button(names.in_web_viewer);
         if (names.type == main) {

@@ -76,6 +76,15 @@ QColor color_of(const Node& node) {
     return color.isValid() ? color : QColor(Qt::gray);
 }
 
+/// Until 2024 DSR called it world.
+std::optional<std::string> root_name(const DSRGraph& graph) {
+    for (const char* name : {"root", "world"}) {
+        if (graph.get_id_from_name(name))
+            return name;
+    }
+    return std::nullopt;
+}
+
 double area_of(const QRectF& bounds) { return bounds.width() * bounds.height(); }
 
 } // namespace
@@ -125,10 +134,10 @@ void QScene2dViewer::refresh() {
     spent.start();
     figures_.clear();
     try {
-        if (const auto root = graph_->get_node_root()) {
+        if (const auto root = root_name(*graph_)) {
             InnerEigenAPI frames(graph_.get());
             for (const Node& node : graph_->get_nodes()) {
-                const auto pose = frames.get_transformation_matrix(root->name(), node.name());
+                const auto pose = frames.get_transformation_matrix(*root, node.name());
                 if (!pose)
                     continue;
                 const QPointF origin = from_above(*pose, Mat::Vector3d::Zero());

@@ -15,7 +15,8 @@ class DSRViewer : public QObject {
 public:
     enum view { none = -1, graph = 1, osg = 2, scene = 4, tree = 8 };
 
-    /// options is an OR of views. The main view becomes the window's central widget, and the scene otherwise a dock.
+    /// options is an OR of views, which become docks. With a main view, the window's central widget is replaced: by the
+    /// scene if there is one.
     DSRViewer(QMainWindow* window, std::shared_ptr<DSRGraph> G, int options, view main = none);
     ~DSRViewer() override;
 
