@@ -1,15 +1,16 @@
 package dsr
 
 import (
-	"bytes"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/dsrjson"
+	"github.com/shmgraph/shmgraph/internal/replacefile"
 )
 
 // LoadJSON adds the nodes and edges of a DSR file, all or none.
@@ -25,7 +26,7 @@ func LoadJSON(g *graph.Graph, path string) error {
 	return nil
 }
 
-// WriteJSON writes a DSR file, in which the nodes of the skipped types have empty lists of floats and bytes.
+// WriteJSON replaces a file, at one instant, by a DSR file in which the nodes of the skipped types have empty lists of floats and bytes.
 func WriteJSON(g *graph.Graph, path string, skippedTypes []string) error {
 	if err := checkTarget(g, path); err != nil {
 		return err
@@ -38,11 +39,14 @@ func WriteJSON(g *graph.Graph, path string, skippedTypes []string) error {
 		defer thinned.Close()
 		g = thinned
 	}
-	var text bytes.Buffer // so that a graph which cannot be written leaves the file alone
-	if err := dsrjson.Write(&text, g); err != nil {
-		return err
+	mode := os.FileMode(0o666)
+	if old, err := os.Stat(path); err == nil {
+		mode = old.Mode().Perm()
 	}
-	return os.WriteFile(path, text.Bytes(), 0o666)
+	if err := replacefile.Write(path, mode, func(w io.Writer) error { return dsrjson.Write(w, g) }); err != nil {
+		return fmt.Errorf("writing %q: %w", path, err)
+	}
+	return nil
 }
 
 // OpenPrivate opens a graph of its own for this agent: empty, or a copy of the present one.
@@ -70,7 +74,7 @@ func privateSettings() graph.GraphSettings {
 	return graph.GraphSettings{Name: "private-" + rand.Text(), Strategy: graph.LWW, Transient: true}
 }
 
-// checkTarget keeps a write from truncating the segment under its agents.
+// checkTarget keeps a write from destroying the segment under its agents.
 func checkTarget(g *graph.Graph, path string) error {
 	target, targetErr := os.Stat(path)
 	if segment, err := os.Stat(g.Path()); err == nil && targetErr == nil && os.SameFile(target, segment) {

@@ -89,7 +89,9 @@ func putChanges(w *flat.Writer, g *flat.Graph, watcher *graph.Watcher, when time
 			continue
 		}
 		at := len(w.Data)
-		if err := putChange(w, g, &e); err != nil {
+		if err := putChange(w, g, &e); isNotFound(err) {
+			continue // a later step of the same millisecond has deleted it
+		} else if err != nil {
 			return err
 		}
 		r := w.Record(at)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/internal/replacefile"
 )
 
 // Save writes a snapshot of g to the file at path, with mode 0600, and returns once it is on disk.
@@ -20,7 +21,7 @@ func Save(g *graph.Graph, path string) (Summary, error) {
 		return Summary{}, fmt.Errorf("saving %s: %w: that file is the graph itself", path, graph.ErrInvalid)
 	}
 	var summary Summary
-	err := replaceFile(path, func(w io.Writer) (err error) {
+	err := replacefile.Write(path, 0o600, func(w io.Writer) (err error) {
 		summary, err = Write(w, g)
 		return err
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/snapshot"
 	"github.com/shmgraph/shmgraph/internal/graphtest"
+	"github.com/shmgraph/shmgraph/internal/replacefile"
 )
 
 // oldSnapshot returns the path of a snapshot that is alone in its directory.
@@ -102,7 +103,7 @@ func TestRevokedViewLeavesTheOldFileWhole(t *testing.T) {
 		cameras = append(cameras, insert(t, g, string(name), image.Is(frame)))
 	}
 
-	err := snapshot.ReplaceFile(path, func(draft io.Writer) error {
+	err := replacefile.Write(path, 0o600, func(draft io.Writer) error {
 		_, err := snapshot.Write(writerFunc(func(p []byte) (int, error) {
 			for _, camera := range cameras {
 				require.NoError(t, image.Set(camera, frame), "a writer must not fail for a snapshot")
@@ -123,7 +124,7 @@ func TestKillDuringASaveWouldLeaveNoTrace(t *testing.T) {
 	}
 	require.NoError(t, probe.Close())
 
-	require.NoError(t, snapshot.ReplaceFile(path, func(draft io.Writer) error {
+	require.NoError(t, replacefile.Write(path, 0o600, func(draft io.Writer) error {
 		_, err := io.WriteString(draft, "new")
 		requireUntouched(t, path)
 		return err

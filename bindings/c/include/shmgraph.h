@@ -299,7 +299,7 @@ shmgraph_status shmgraph_check(shmgraph_graph graph);
 shmgraph_status shmgraph_agents(shmgraph_graph graph, shmgraph_buffer *out);
 
 enum shmgraph_file_format { SHMGRAPH_SNAPSHOT = 0, SHMGRAPH_DSR_JSON = 1 };
-/* Writes the graph, as of one instant, to a file. */
+/* Writes the graph, as of one instant, to a file, which is replaced whole or not at all. */
 shmgraph_status shmgraph_save(shmgraph_graph graph, const char *path, uint32_t format);
 /* Adds the nodes and edges of a DSR JSON file, all or none. */
 shmgraph_status shmgraph_load_json(shmgraph_graph graph, const char *path);

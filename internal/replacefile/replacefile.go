@@ -1,4 +1,5 @@
-package snapshot
+// Package replacefile replaces a file at one instant.
+package replacefile
 
 import (
 	"crypto/rand"
@@ -14,11 +15,9 @@ import (
 	"github.com/shmgraph/shmgraph/graph"
 )
 
-const fileMode = 0o600
-
-// replaceFile makes path hold what write produces. The order is what survives a power cut:
+// Write makes path hold what write produces. The order is what survives a power cut:
 // the data is synced before the rename, and the directory after it.
-func replaceFile(path string, write func(io.Writer) error) error {
+func Write(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	path, err := resolveTarget(path)
 	if err != nil {
 		return err
@@ -30,7 +29,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	defer func() { _ = dir.Close() }() // opened for reading
 
 	draftPath := filepath.Join(dir.Name(), ".shmgraph-"+rand.Text()+".tmp")
-	err = writeDraft(draftPath, write)
+	err = writeDraft(draftPath, mode, write)
 	if err == nil {
 		err = os.Rename(draftPath, path)
 	}
@@ -61,11 +60,11 @@ func resolveTarget(path string) (string, error) {
 
 // writeDraft names the file only once it is complete, so that a killed writer leaves nothing
 // behind. File systems without O_TMPFILE, such as FAT and NFS, get the name from the start.
-func writeDraft(path string, write func(io.Writer) error) (err error) {
-	file, err := os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, fileMode)
+func writeDraft(path string, mode fs.FileMode, write func(io.Writer) error) (err error) {
+	file, err := os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, mode)
 	isNameless := err == nil
 	if !isNameless {
-		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode); err != nil {
+		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 			return err
 		}
 	}
