@@ -64,6 +64,27 @@ FUNCTION(dsr_write_json) {
     return result;
 }
 
+FUNCTION(dsr_record) {
+    Scope *graph;
+    const char *path;
+    shmgraph_dsr_recording recording = 0;
+    if (!PyArg_ParseTuple(args, "O&y", to_scope, &graph, &path)) return NULL;
+    shmgraph_status status = BLOCKING(shmgraph_dsr_record(graph->handle, path, &recording));
+    return handle_or_fail(status, recording);
+}
+
+FUNCTION(dsr_stop_recording) {
+    unsigned long long recording;
+    return PyArg_ParseTuple(args, "K", &recording) ? none_or_fail(BLOCKING(shmgraph_dsr_stop_recording(recording))) : NULL;
+}
+
+FUNCTION(dsr_read_history) {
+    const char *path;
+    if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+    shmgraph_buffer buffer = take_buffer();
+    return all_records(BLOCKING(shmgraph_dsr_read_history(path, &buffer)), &buffer, false);
+}
+
 static PyObject *read_node(PyObject *args, shmgraph_status (*read)(shmgraph_graph, const char *, uint64_t, shmgraph_buffer *)) {
     Scope *graph;
     Which node;
@@ -162,4 +183,4 @@ PyMethodDef dsr_graph_functions[] = {
     EXPORT(dsr_register_type), EXPORT(dsr_check_type),  EXPORT(dsr_attr_code),     EXPORT(dsr_open),      EXPORT(dsr_await),
     EXPORT(dsr_write_json),    EXPORT(dsr_get_node),    EXPORT(dsr_identify_node), EXPORT(dsr_get_nodes), EXPORT(dsr_get_edge),
     EXPORT(dsr_get_edges),     EXPORT(dsr_delete_node), EXPORT(dsr_delete_edge),   EXPORT(dsr_set_pose),  EXPORT(dsr_transform),
-    EXPORT(dsr_pose_from_parent), EXPORT(dsr_set_covariance), {0}};
+    EXPORT(dsr_pose_from_parent), EXPORT(dsr_set_covariance), EXPORT(dsr_record), EXPORT(dsr_stop_recording), EXPORT(dsr_read_history), {0}};

@@ -1,6 +1,10 @@
+import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import PATIENCE
 
 import shmgraph
 
@@ -93,6 +97,29 @@ def test_threads_lose_no_increment(g, base):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(g.update, [increment] * 1000))
     assert base["count"] == 1000
+
+
+def test_a_write_lets_the_thread_of_an_open_transaction_run(g, base):
+    """A write may have to wait for that transaction, which needs the GIL. Here only the write can give it up."""
+    opened, resumed, steps = threading.Event(), threading.Event(), []
+
+    def pause(tx):
+        opened.set()
+        resumed.wait()
+        steps.append("ran")
+
+    interval, deadline = sys.getswitchinterval(), time.monotonic() + PATIENCE
+    sys.setswitchinterval(10 * PATIENCE)
+    try:
+        with ThreadPoolExecutor() as threads:
+            threads.submit(g.update, pause)
+            opened.wait()
+            resumed.set()
+            while not steps and time.monotonic() < deadline:
+                base["speed"] = 1.0
+            assert steps
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def test_a_coroutine_is_not_a_transaction(g):

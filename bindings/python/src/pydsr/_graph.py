@@ -44,7 +44,7 @@ class DSRGraph:
             expect(SyncMode, sync_mode)
             strategy = _LWW if sync_mode is SyncMode.LWW else _MV_REGISTER
         scope = _native.Scope()
-        with _file_errors():
+        with file_errors():
             scope._attach(_native.dsr_open(name, os.fsencode(dsr_input_file), id, domain_id, strategy))
         _native.dsr_await(scope)
         self._scope = scope
@@ -137,7 +137,7 @@ class DSRGraph:
         """`skip_atts` lists the node types whose float and byte lists are written empty."""
         if isinstance(skip_atts, str):
             raise TypeError("skip_atts is a list of node types, not a str")
-        with _file_errors():
+        with file_errors():
             _native.dsr_write_json(self._scope, os.fsencode(file), tuple(skip_atts))
 
 
@@ -156,9 +156,9 @@ def _edge_key(args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any
 
 
 @contextmanager
-def _file_errors() -> Iterator[None]:
+def file_errors() -> Iterator[None]:
     """Agents catch what pybind11 makes of a C++ exception."""
     try:
         yield
     except OSError as error:
-        raise RuntimeError(error.strerror) from error
+        raise RuntimeError(str(error)) from error
