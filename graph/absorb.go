@@ -175,6 +175,7 @@ type difference struct {
 func (l *ledger) absorbAttrs(r *row) error {
 	p, shown := r.record, r.view().Shown
 	l.diffs = l.diffs[:0]
+	var unseen []changeset.Entry
 	for i := 0; i < p.count() || len(shown) != 0; {
 		var entry *changeset.Entry
 		at, sym := -1, symbol(0)
@@ -192,6 +193,9 @@ func (l *ledger) absorbAttrs(r *row) error {
 		case at >= 0 && !local && !l.g.mv && entry != nil && !placed && entry.Value.Stamp.Compare(p.slot(at).stamp()) > 0:
 			r.unshown = true // a later write has been waiting in the row
 		case at >= 0 && !local:
+			if l.g.mv && entry != nil && !placed && !entry.Removed && !entry.Restored && entry.Dot.Site != l.head.site.ID {
+				unseen = append(unseen, *entry)
+			}
 			stamp := p.slot(at).stamp()
 			l.differ(p, sym, stamp, changeset.Cell{Form: changeset.Placed, Ref: uint64(stamp.Time)})
 		case placed:
@@ -200,7 +204,16 @@ func (l *ledger) absorbAttrs(r *row) error {
 			r.unshown = true
 		}
 	}
-	return l.writeDifferences(r)
+	if unseen == nil {
+		return l.writeDifferences(r)
+	}
+	// These were waiting in the row, so the agents that have written their attributes did not know of them.
+	lineage := slices.Clone(r.view().Vector)
+	err := l.writeDifferences(r)
+	if err == nil {
+		r.view().Keep(unseen, lineage)
+	}
+	return err
 }
 
 // isPlacedIn reports whether an attribute still has a Placed value. A time of 0 is from an earlier boot,

@@ -78,14 +78,25 @@ func (b *backlog) merge(older, newer *bundle) *bundle {
 	if newer.since < older.since {
 		older, newer = newer, older
 	}
+	if len(newer.members) > len(older.members) {
+		older.members, newer.members = newer.members, older.members
+	}
 	b.absorb(older, newer)
 	return older
 }
 
-func (b *backlog) absorb(into, other *bundle) {
-	if len(other.members) > len(into.members) {
-		into.members, other.members = other.members, into.members
+// extend adds objects, with all that they wait with, after the members of a bundle.
+func (b *backlog) extend(into *bundle, members ...object) {
+	for _, o := range members {
+		if other := b.bundleOf(o); other == nil {
+			b.pending[o], into.members = into, append(into.members, o)
+		} else if other != into && !other.taken {
+			b.absorb(into, other)
+		}
 	}
+}
+
+func (b *backlog) absorb(into, other *bundle) {
 	into.members, other.members, other.into = append(into.members, other.members...), nil, into
 	into.round, other.round = min(into.round, other.round), max(into.round, other.round)
 	into.since = min(into.since, other.since)
@@ -133,13 +144,7 @@ func (b *backlog) restore(lost []*bundle) {
 	front := make([]*bundle, 0, len(lost)+len(b.queues[smallLane]))
 	for _, old := range lost {
 		again := &bundle{round: old.round, since: old.since}
-		for _, o := range old.members {
-			if other := b.bundleOf(o); other == nil {
-				b.pending[o], again.members = again, append(again.members, o)
-			} else if other != again {
-				b.absorb(again, other)
-			}
-		}
+		b.extend(again, old.members...)
 		front = append(front, again)
 	}
 	b.queues[smallLane] = append(front, b.queues[smallLane]...)

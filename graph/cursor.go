@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -46,6 +47,7 @@ type Cursor struct {
 	included  []string            // keys that have yet to be looked up
 	whole     map[uint64]bool     // by the hash of the key: rows of which nothing may be left out
 	carried   map[uint64]*carried // by the same
+	tied      [changeset.Lanes]map[uint64]tie
 }
 
 type cursorLane struct {
@@ -93,7 +95,7 @@ func (c *Cursor) start(g *Graph) (*Cursor, error) {
 	}
 	c.g, c.ledger, c.done, c.largeReady = g, g.takeLedger(), make(chan struct{}), make(chan struct{}, 1)
 	c.backlog.pending, c.whole, c.carried = map[object]*bundle{}, map[uint64]bool{}, map[uint64]*carried{}
-	c.tail.feed = g.seg.Feed()
+	c.tied, c.tail.feed = [...]map[uint64]tie{{}, {}}, g.seg.Feed()
 	err := g.viewLedger(c.ledger, func(l *ledger) error {
 		c.site = l.head.site.ID
 		c.tail.reach(l)
@@ -208,7 +210,7 @@ func (c *Cursor) Ack(applied *Changeset) {
 	if applied == nil || applied.cursor != c || applied.fate != inFlight {
 		return
 	}
-	applied.fate = acknowledged
+	c.decide(applied, acknowledged)
 	for _, b := range applied.bundles {
 		c.backlog.close(b)
 	}
@@ -220,6 +222,15 @@ func (c *Cursor) Ack(applied *Changeset) {
 	c.endRound()
 }
 
+func (c *Cursor) decide(cs *Changeset, f fate) {
+	cs.fate = f
+	for _, t := range cs.ties {
+		if c.tied[cs.lane][t.hash].by == cs.ticket {
+			delete(c.tied[cs.lane], t.hash)
+		}
+	}
+}
+
 // endRound notes how far the receiver has come, once it has all that was waiting when the round began.
 func (c *Cursor) endRound() {
 	if c.hoped == nil || c.backlog.owed != 0 {
@@ -227,6 +238,7 @@ func (c *Cursor) endRound() {
 	}
 	c.reached = changeset.Reached{Serials: [...]uint64{c.lanes[0].acked, c.lanes[1].acked}, Seen: c.hoped}
 	c.known, c.hoped = c.known.Join(c.hoped), nil
+	maps.DeleteFunc(c.carried, func(_ uint64, last *carried) bool { return c.known.Covers(last.vector) })
 }
 
 // Rewind makes all that Export has given, and that has not been acknowledged, wait again.
@@ -244,7 +256,8 @@ func (c *Cursor) rewind(in int) {
 		if cs.fate == acknowledged {
 			continue
 		}
-		cs.fate, lost = rewound, append(lost, cs.bundles...)
+		c.decide(cs, rewound)
+		lost = append(lost, cs.bundles...)
 		cs.releaseValues()
 		for _, hash := range cs.whole {
 			c.whole[hash] = true

@@ -7,4 +7,7 @@
 // Open a [Graph], declare attributes with [NewKey], and read and write them on a [Node] or an [Edge].
 // [Graph.Update] and [Graph.View] group operations, [Graph.Watch] follows changes, and [Borrow] and [Pin]
 // pass images and clouds without a copy.
+//
+// Under [MVRegister] the same agents run on several hosts. Package replica carries a [Cursor]'s changesets to
+// [Graph.Apply]; agents meet that only as [Graph.Conflicts], and steer it by [Graph.Declare].
 package graph

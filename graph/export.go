@@ -33,17 +33,30 @@ type Changeset struct {
 	Large [][]byte // the values above 32 KiB, which Data names by their SHA-256
 	Rows  int
 
+	*ticket
 	cursor  *Cursor
-	lane    int
 	serial  uint64
-	fate    fate
 	bundles []*bundle
 	whole   []uint64
+	ties    []tie
 
 	writer *changeset.Writer // until it is handed out
 	from   head
 	values []pinnedValue
 	size   int // of those
+}
+
+// ticket is what a cursor remembers of a changeset.
+type ticket struct {
+	lane int
+	fate fate
+}
+
+// tie is a row that is on its way together with others. The other lane must not overtake with it alone.
+type tie struct {
+	hash   uint64
+	bundle *bundle
+	by     *ticket
 }
 
 type fate uint8
@@ -70,7 +83,7 @@ func (cs *Changeset) releaseValues() {
 // carried is the last state of a row with long values that has been sent.
 type carried struct {
 	vector mvreg.VersionVector
-	by     *Changeset
+	by     *ticket
 }
 
 // Export returns the next changes that have no large value. It never waits.
@@ -220,6 +233,9 @@ func (p *packer) commit() {
 		for _, hash := range cs.whole {
 			delete(p.whole, hash)
 		}
+		for _, t := range cs.ties {
+			p.tied[p.lane][t.hash] = t
+		}
 		if cs.Rows != 0 {
 			p.lanes[p.lane].ready = append(p.lanes[p.lane].ready, cs)
 		}
@@ -294,7 +310,7 @@ func (p *packer) begin() *Changeset {
 		writer = new(changeset.Writer)
 	}
 	writer.NameOf = p.g.spell
-	p.made = append(p.made, &Changeset{cursor: p.Cursor, lane: p.lane, writer: writer})
+	p.made = append(p.made, &Changeset{cursor: p.Cursor, ticket: &ticket{lane: p.lane}, writer: writer})
 	return p.made[len(p.made)-1]
 }
 
@@ -326,6 +342,9 @@ func (p *packer) add(cs *Changeset, b *bundle) (fits bool, err error) {
 			if err := p.encode(cs, r); err != nil {
 				return false, err
 			}
+			if len(p.rows) > 1 {
+				cs.ties = append(cs.ties, tie{r.hash, b, cs.ticket})
+			}
 		}
 		if len(cs.bundles) != 0 && (cs.writer.Rows() > p.limits.Rows || cs.writer.Bytes()+cs.size > p.limits.Bytes) {
 			cs.writer.Undo(mark)
@@ -346,38 +365,25 @@ func (p *packer) add(cs *Changeset, b *bundle) (fits bool, err error) {
 // one subject, so where the other of the two is in another bundle, that joins this one.
 func (p *packer) gather(b *bundle) error {
 	p.rows = p.rows[:0]
-	for done := map[object]bool(nil); ; {
-		for _, o := range b.members {
-			if done[o] {
-				continue
-			}
-			if err := p.gatherOne(b, o); err != nil {
+	for members, rows := 0, 0; members < len(b.members); {
+		for ; members < len(b.members); members++ {
+			if err := p.gatherOne(b, b.members[members]); err != nil {
 				return err
 			}
 		}
-		members, grown := b.members, false
-		for _, r := range p.rows {
+		for ; rows < len(p.rows); rows++ {
+			r := p.rows[rows]
 			for _, alias := range [...]object{r.self, r.object, r.stored.object} {
-				if other := p.backlog.bundleOf(alias); other != nil && other != b && !other.taken {
-					if !grown {
-						done, grown = setOf(members), true
-					}
-					p.backlog.absorb(b, other)
+				if p.backlog.pending[alias] != nil {
+					p.backlog.extend(b, alias)
 				}
 			}
-		}
-		if !grown {
-			return nil
+			if t, tied := p.tied[smallLane][r.hash]; tied && p.lane == largeLane {
+				p.backlog.extend(b, t.bundle.members...)
+			}
 		}
 	}
-}
-
-func setOf(objects []object) map[object]bool {
-	set := make(map[object]bool, len(objects))
-	for _, o := range objects {
-		set[o] = true
-	}
-	return set
+	return nil
 }
 
 func (p *packer) gatherOne(b *bundle, o object) error {
@@ -444,6 +450,7 @@ func (p *packer) deliveryOf(r *row, entry *changeset.Entry) delivery {
 }
 
 func (p *packer) needsLargeLane(r *row) (needs bool) {
+	_, needs = p.tied[largeLane][r.hash]
 	r.visitEntries(func(entry *changeset.Entry) {
 		if size := len(entry.Value.Data); size > worthOmitting && entry.Key != changeset.Self {
 			d := p.deliveryOf(r, entry)
@@ -460,7 +467,7 @@ func (p *packer) encode(cs *Changeset, r *row) error {
 		cs.whole = append(cs.whole, r.hash)
 	}
 	if hasLong && r.Kind <= changeset.EdgeRow {
-		p.loads = append(p.loads, load{r.hash, &carried{slices.Clone(r.view().Vector), cs}})
+		p.loads = append(p.loads, load{r.hash, &carried{slices.Clone(r.view().Vector), cs.ticket}})
 	} else if len(p.carried) != 0 && p.carried[r.hash] != nil {
 		p.loads = append(p.loads, load{hash: r.hash})
 	}

@@ -116,6 +116,11 @@ func (tx *Tx) RestoreLedger(parts [][]byte) error {
 	for i := 0; i < len(parts) && err == nil; i++ {
 		err = l.restorePart(parts[i], isFresh)
 	}
+	for i := 0; i < len(l.rows) && err == nil; i++ {
+		if r := l.rows[i]; r.Kind == changeset.EdgeRow && r.object == 0 && r.view().Alive() {
+			err = l.noticeOrphan(r)
+		}
+	}
 	if err == nil {
 		l.seal()
 		err = l.store()
@@ -177,7 +182,7 @@ func (l *ledger) restoreRow(saved *changeset.Row) error {
 		return err
 	}
 	o, p, err := l.objectOf(r)
-	r.Siblings, r.Deleted, r.LastType, r.announce = saved.Siblings, saved.Deleted, saved.LastType, true
+	r.Siblings, r.Deleted, r.LastType, r.announce, r.absorbed = saved.Siblings, saved.Deleted, saved.LastType, true, true
 	r.touch()
 	view := *r.view()
 	r.eachEntry(func(entry *changeset.Entry) {

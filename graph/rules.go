@@ -122,7 +122,7 @@ func (g *Graph) changeRules(rules []Rule, revoke bool) error {
 	if slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 0 }) {
 		g.seg.RaiseFlags(isGuarded)
 	}
-	return g.updateLedger(func(l *ledger) error {
+	err := g.updateLedger(func(l *ledger) error {
 		for _, rule := range rules {
 			if err := l.changeRule(rule, revoke); err != nil {
 				return err
@@ -130,6 +130,11 @@ func (g *Graph) changeRules(rules []Rule, revoke bool) error {
 		}
 		return nil
 	})
+	if err == nil && slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 1 }) {
+		// Rows must take their values out of what has become local before an agent overwrites it.
+		_ = g.absorbAll() // the rules hold; an export does what this cannot
+	}
+	return err
 }
 
 func (l *ledger) changeRule(rule Rule, revoke bool) error {

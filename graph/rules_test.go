@@ -40,7 +40,8 @@ func TestWhatIsLocalNeverLeavesTheHostAndIsNotOverwritten(t *testing.T) {
 		require.NoError(t, a.Revoke(localRules...))
 		require.ErrorIs(t, a.Revoke(localRules[0]), graph.ErrNotFound)
 		exchange(t, a, b)
-		require.Len(t, describe(t, b), 4)
+		require.Len(t, describe(t, b), 4+len(conflicts(t, b)))
+		require.Contains(t, must(keyLabel.Of(n).Values()), "theirs")
 	})
 }
 

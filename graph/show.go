@@ -213,6 +213,14 @@ func (l *ledger) showEdge(r *row) error {
 	if found && !l.rules.localTypes[q.typ] && !l.hasLocalOnlyEnd(q.identity) {
 		return l.showAttrs(r, heading{shape: newShape(kindEdge, q.typ, 0), identity: q.identity})
 	}
+	if err != nil {
+		return err
+	}
+	return l.noticeOrphan(r)
+}
+
+// noticeOrphan marks a waiting edge if one of its nodes is known to have been deleted.
+func (l *ledger) noticeOrphan(r *row) (err error) {
 	from, to, _, _ := changeset.SplitEdgeKey(r.Key)
 	for _, name := range [...][]byte{from, to} {
 		if err != nil || r.state&isOrphaned != 0 {

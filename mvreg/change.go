@@ -127,3 +127,15 @@ func (r *Record[K, V]) replace(write *Write[K, V], deps []K) {
 		r.Kept = slices.DeleteFunc(r.Kept, func(kept Entry[K, V]) bool { return cmp.Compare(kept.Key, write.Key) == 0 })
 	}
 }
+
+// Keep makes conflicts of entries that the record's latest writes have replaced without their authors seeing them.
+// The vector is the one that the record had before those writes. It must not have left the site since.
+func (r *Record[K, V]) Keep(replaced []Entry[K, V], before VersionVector) {
+	for _, entry := range replaced {
+		if len(entry.Lineage) == 0 {
+			entry.Lineage = before
+		}
+		r.Kept = append(r.Kept, entry)
+	}
+	slices.SortFunc(r.Kept, compareEntries)
+}
