@@ -1,23 +1,41 @@
-# Only Go is needed for build, demo, test, soak and bench.
-# lint needs golangci-lint, test-race a C compiler, and test-arm64 qemu-user.
+# Only Go is needed for build, demo, test, soak, and install without PREFIX. .ci/run installs what the others need.
 
 FAULT_PACKAGES = ./proof/failpoints ./proof/schedule ./proof/faults ./proof/linear
 STORAGE_PACKAGES = ./shm ./lww ./graph/... ./proof/...
+WEB = cmd/shmgraph/internal/viewer/_web
 
-.PHONY: build install demo test test-race test-arm64 soak bench lint cross
+.PHONY: build install demo test test-race test-arm64 test-bindings test-viewer bundle soak bench lint lint-bindings cross
 
 build:
 	go build -o bin/shmgraph ./cmd/shmgraph
 
+# With PREFIX, the C and C++ libraries too. LANGUAGES=c leaves out C++, which needs Qt and Eigen.
 install:
+ifdef PREFIX
+	go build -o "$(DESTDIR)$(abspath $(PREFIX))/bin/shmgraph" ./cmd/shmgraph
+	$(MAKE) -C bindings install PREFIX="$(abspath $(PREFIX))"
+else
 	go install ./cmd/shmgraph
+endif
 
 demo: build
 	bin/shmgraph demo
 
 test:
-	go test ./...
-	go test -tags failpoints $(FAULT_PACKAGES)
+	SHMGRAPH_STRATEGY=lww go test ./...
+	SHMGRAPH_STRATEGY=lww go test -tags failpoints $(FAULT_PACKAGES)
+	SHMGRAPH_STRATEGY=mv go test ./graph/... ./cmd/... ./examples/... ./bindings/... ./proof/soak
+	SHMGRAPH_STRATEGY=mv go test -tags failpoints $(FAULT_PACKAGES)
+
+test-bindings:
+	$(MAKE) -C bindings test
+
+test-viewer:
+	cd $(WEB) && npm ci && npm run lint && npm run check && npm test
+
+# The viewer's page, which is committed so that go install needs no npm.
+bundle:
+	cd $(WEB) && npm ci && npm run build
 
 test-race:
 	go test -race -short -tags failpoints -timeout 30m ./...
@@ -36,6 +54,9 @@ lint:
 	golangci-lint run ./...
 	go vet ./...
 	go mod tidy -diff
+
+lint-bindings:
+	$(MAKE) -C bindings lint
 
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shmgraph/shmgraph/cmd/shmgraph/internal/text"
+	"github.com/shmgraph/shmgraph/graph"
 )
 
 // No flag begins like this, so such an argument is a value: -1, -.5, -1,2,3, -Inf.
@@ -93,6 +94,25 @@ func (s *sizeFlag) Set(arg string) error {
 		return errors.New("want a size such as 64MiB or 2GiB")
 	}
 	*s = sizeFlag(size)
+	return nil
+}
+
+type strategyFlag graph.Strategy
+
+func (*strategyFlag) Type() string { return "name" }
+
+func (s *strategyFlag) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return graph.Strategy(*s).String()
+}
+
+func (s *strategyFlag) Set(arg string) error {
+	strategy, err := graph.ParseStrategy(arg)
+	if *s = strategyFlag(strategy); err != nil {
+		return errors.New("want lww or mv")
+	}
 	return nil
 }
 

@@ -51,6 +51,7 @@ var generalFixes = []struct {
 	{graph.ErrDamaged, "Stop the graph's agents, then run 'shmgraph destroy' and 'shmgraph restore FILE'."},
 	{graph.ErrUnlinked, "The graph was destroyed, or its file removed. Create it again and restart its agents."},
 	{graph.ErrRevoked, "The graph had no room to keep old values for this reader. Run the command again when it has more."},
+	{graph.ErrNotOwner, "Write it on that host. 'shmgraph rules' lists who owns what."},
 	{graph.ErrRefused, "For another user's graph, name its group with --group. Otherwise pick another --graph or --dir."},
 }
 

@@ -40,6 +40,7 @@ func (a *app) update(change func(*graph.Tx) error) error {
 // addCreationFlags gives cmd the flags that matter if it has to create the graph.
 func (a *app) addCreationFlags(cmd *cobra.Command) {
 	cmd.Flags().Var((*sizeFlag)(&a.settings.MaxSize), "max-size", "most that a new graph may grow to, 8MiB to 16GiB (default 4GiB)")
+	cmd.Flags().Var((*strategyFlag)(&a.settings.Strategy), "strategy", "lww for one host or mv for several, or set SHMGRAPH_STRATEGY (default lww)")
 }
 
 // onGraphOrNew runs work on the chosen graph, and creates an absent one only for work that succeeds.
