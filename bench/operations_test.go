@@ -4,77 +4,84 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/shmgraph/shmgraph/bench/internal/reference"
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/internal/floor"
 )
 
-// operations each run on the reference graph, and in BenchmarkLarge on one a hundred times its size.
+// operations each run on the reference graph, and on smaller and larger ones like it.
 var operations = []struct {
 	name string
-	run  func(*testing.B, *world)
+	run  func(*testing.B, *reference.World)
 }{
-	{"ScalarWrite", func(b *testing.B, w *world) {
+	{"ScalarWrite", func(b *testing.B, w *reference.World) {
 		for i := range b.N {
-			must(b, speed.Set(w.node(), float32(i)))
+			must(b, reference.Speed.Set(w.Next(), float32(i)))
 		}
 	}},
-	{"ScalarRead", func(b *testing.B, w *world) {
+	{"ScalarRead", func(b *testing.B, w *reference.World) {
 		for range b.N {
-			if v, err := level.Get(w.node()); v != 1 {
+			if v, err := reference.Level.Get(w.Next()); v != 1 {
 				b.Fatal(v, err)
 			}
 		}
 	}},
-	{"NodeByName", func(b *testing.B, w *world) {
+	{"NodeByName", func(b *testing.B, w *reference.World) {
 		for range b.N {
-			_, err := w.NodeByName(w.names[w.next()])
+			_, err := w.NodeByName(w.Names[w.NextIndex()])
 			must(b, err)
 		}
 	}},
-	{"List100ByType", func(b *testing.B, w *world) {
+	{"NodeByID", func(b *testing.B, w *reference.World) {
+		for range b.N {
+			must(b, errorOf(w.NodeByID(w.Next().ID())))
+		}
+	}},
+	{"List100ByType", func(b *testing.B, w *reference.World) {
 		for i := range b.N {
 			found := 0
-			for _, err := range w.NodesByType(w.types[i%len(w.types)]) {
+			for _, err := range w.NodesByType(w.Types[i%len(w.Types)]) {
 				must(b, err)
 				found++
 			}
-			if found != nodesPerType {
+			if found != min(reference.NodesPerType, len(w.All)) {
 				b.Fatal(found)
 			}
 		}
 	}},
-	{"InsertNode", func(b *testing.B, w *world) {
+	{"InsertNode", func(b *testing.B, w *reference.World) {
 		nodes := make([]graph.Node, batch)
 		inBatches(b, nothing, func(i int) (err error) {
-			nodes[i], err = insertNode(w, extraNames[i], w.types[i%len(w.types)])
+			nodes[i], err = w.AddNode(extraNames[i], w.Types[i%len(w.Types)])
 			return err
 		}, func(i int) error { return w.DeleteNode(nodes[i]) })
 	}},
-	{"InsertEdge", func(b *testing.B, w *world) {
+	{"InsertEdge", func(b *testing.B, w *reference.World) {
 		edges := make([]graph.Edge, batch)
 		inBatches(b, nothing, func(i int) (err error) {
-			edges[i], err = insertEdge(w, w.node(), w.node(), "sees")
+			edges[i], err = w.AddEdge(w.Next(), w.Next(), extraNames[2*i/len(w.All)]) // a new type once the pairs repeat
 			return err
 		}, func(i int) error { return w.DeleteEdge(edges[i]) })
 	}},
-	{"DeleteNodeWith3Edges", func(b *testing.B, w *world) {
+	{"DeleteNodeWith3Edges", func(b *testing.B, w *reference.World) {
 		nodes := make([]graph.Node, batch)
 		inBatches(b, func(i int) (err error) {
-			nodes[i], err = insertNode(w, extraNames[i], w.types[i%len(w.types)])
-			for _, typ := range edgeTypes {
+			nodes[i], err = w.AddNode(extraNames[i], w.Types[i%len(w.Types)])
+			for _, typ := range reference.EdgeTypes {
 				must(b, err)
-				_, err = insertEdge(w, nodes[i], w.node(), typ)
+				_, err = w.AddEdge(nodes[i], w.Next(), typ)
 			}
 			return err
 		}, func(i int) error { return w.DeleteNode(nodes[i]) }, nothing)
 	}},
-	{"Update2Nodes", func(b *testing.B, w *world) {
+	{"Update2Nodes", func(b *testing.B, w *reference.World) {
 		for range b.N {
-			from, to := w.node(), w.node()
+			from, to := w.Next(), w.Next()
 			must(b, w.Update(func(tx *graph.Tx) error {
 				for _, n := range [...]graph.Node{tx.Node(from), tx.Node(to)} {
-					v, err := count.Get(n)
+					v, err := reference.Count.Get(n)
 					if err == nil {
-						err = count.Set(n, v+1)
+						err = reference.Count.Set(n, v+1)
 					}
 					if err != nil {
 						return err
@@ -84,40 +91,40 @@ var operations = []struct {
 			}))
 		}
 	}},
-	{"View2Nodes", func(b *testing.B, w *world) {
+	{"View2Nodes", func(b *testing.B, w *reference.World) {
 		for range b.N {
 			must(b, w.View(func(tx *graph.Tx) error {
-				_, err := count.Get(tx.Node(w.node()))
+				_, err := reference.Count.Get(tx.Node(w.Next()))
 				must(b, err)
-				_, err = count.Get(tx.Node(w.node()))
+				_, err = reference.Count.Get(tx.Node(w.Next()))
 				return err
 			}))
 		}
 	}},
-	{"Write3Attrs", func(b *testing.B, w *world) {
+	{"Write3Attrs", func(b *testing.B, w *reference.World) {
 		for i := range b.N {
-			must(b, w.node().Set(speed.Is(float32(i)), position.Is([]float32{0, 1, float32(i)}), moving.Is(true)))
+			must(b, w.Next().Set(reference.Speed.Is(float32(i)), reference.Position.Is([]float32{0, 1, float32(i)}), reference.Moving.Is(true)))
 		}
 	}},
-	{"WriteStringOfNewLength", func(b *testing.B, w *world) {
+	{"WriteStringOfNewLength", func(b *testing.B, w *reference.World) {
 		for i := range b.N {
-			must(b, state.Set(w.node(), [...]string{"idle", "going to the kitchen"}[i/len(w.nodes)%2]))
+			must(b, reference.State.Set(w.Next(), [...]string{"idle", "going to the kitchen"}[i/len(w.All)%2]))
 		}
 	}},
-	{"ReadString", func(b *testing.B, w *world) {
+	{"ReadString", func(b *testing.B, w *reference.World) {
 		buffer := make([]byte, 0, 64)
 		for range b.N {
-			_, err := graph.AppendString(buffer, color, w.node())
+			_, err := graph.AppendString(buffer, reference.Color, w.Next())
 			must(b, err)
 		}
 	}},
-	{"WriteAndPoll", func(b *testing.B, w *world) {
+	{"WriteAndPoll", func(b *testing.B, w *reference.World) {
 		watcher, err := w.Watch(graph.Filter{})
 		must(b, err)
 		defer watcher.Close()
 		b.ResetTimer()
 		for i := range b.N {
-			must(b, speed.Set(w.node(), float32(i)))
+			must(b, reference.Speed.Set(w.Next(), float32(i)))
 			for _, want := range [...]bool{true, false} {
 				if _, got, err := watcher.Poll(); got != want {
 					b.Fatal(got, err)
@@ -125,24 +132,39 @@ var operations = []struct {
 			}
 		}
 	}},
-	{"CopyNode", func(b *testing.B, w *world) {
+	{"CopyNode", func(b *testing.B, w *reference.World) {
 		for range b.N {
-			_, err := w.node().Copy()
+			_, err := w.Next().Copy()
 			must(b, err)
 		}
 	}},
-	{"NodeByNameAbsent", func(b *testing.B, w *world) {
+	{"NodeByNameAbsent", func(b *testing.B, w *reference.World) {
 		for i := range b.N {
 			if _, err := w.NodeByName(extraNames[i%batch]); err == nil {
 				b.Fatal("found")
 			}
 		}
 	}},
-	{"List3EdgesOut", func(b *testing.B, w *world) {
+	{"AddAndRemoveAttr", func(b *testing.B, w *reference.World) {
 		for range b.N {
-			for _, err := range w.node().EdgesOut() {
-				must(b, err)
-			}
+			n := w.Next()
+			must(b, extra.Set(n, 1))
+			must(b, extra.Remove(n))
+		}
+	}},
+	{"WatchOneNode", func(b *testing.B, w *reference.World) {
+		for range b.N {
+			must(b, closed(w.Watch(graph.Filter{Nodes: []graph.Node{w.Next()}})))
+		}
+	}},
+	{"OpenAndClose", func(b *testing.B, w *reference.World) {
+		for range b.N {
+			must(b, closed(graph.Open(w.Settings)))
+		}
+	}},
+	{"List3EdgesOut", func(b *testing.B, w *reference.World) {
+		for range b.N {
+			must(b, drain(w.Next().EdgesOut()))
 		}
 	}},
 }
@@ -177,43 +199,17 @@ func inBatches(b *testing.B, before, timed, after func(i int) error) {
 }
 
 func runOperations(b *testing.B, size int) {
-	w := newWorld(b, size)
+	worlds := worldsOf(b, size)
 	for _, op := range operations {
-		b.Run(op.name, func(b *testing.B) {
+		worlds.run(op.name, func(b *testing.B, w *reference.World) {
 			op.run(b, w)
-			reportFloors(b)
+			floor.Report(b, b.Elapsed())
 		})
 	}
 }
 
-func BenchmarkReference(b *testing.B) { runOperations(b, referenceNodes) }
-func BenchmarkLarge(b *testing.B)     { runOperations(b, 100*referenceNodes) }
+func BenchmarkReference(b *testing.B) { runOperations(b, reference.Nodes) }
 
-func BenchmarkOpen(b *testing.B) {
-	for _, size := range []int{referenceNodes, 1_000_000} {
-		b.Run(fmt.Sprint("nodes=", size), func(b *testing.B) {
-			w := newWorld(b, size)
-			for b.Loop() {
-				g, err := graph.Open(w.settings)
-				must(b, err)
-				b.StopTimer()
-				must(b, g.Close())
-				b.StartTimer()
-			}
-			reportFloors(b)
-		})
-	}
-}
-
-// BenchmarkSegmentBytes counts the whole file, with its tables, rings and free space.
-func BenchmarkSegmentBytes(b *testing.B) {
-	const size = 100_000
-	var stats graph.Stats
-	for b.Loop() {
-		var err error
-		stats, err = newWorld(b, size).Stat()
-		must(b, err)
-	}
-	b.ReportMetric(float64(stats.FileBytes)/size, "bytes/node")
-	b.ReportMetric(float64(stats.UsedBytes)/size, "used-bytes/node")
+func BenchmarkSize(b *testing.B) {
+	sizes(b, "nodes", []int{20, 10_000, 100_000, 1_000_000}, runOperations)
 }

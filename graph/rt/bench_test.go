@@ -3,7 +3,6 @@ package rt_test
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,26 +12,10 @@ import (
 
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/rt"
+	"github.com/shmgraph/shmgraph/internal/floor"
 	"github.com/shmgraph/shmgraph/internal/graphtest"
 	"github.com/shmgraph/shmgraph/lww"
 )
-
-var floorWord atomic.Int64
-
-// floor returns the nanoseconds of one clock reading and one uncontended CAS, as package bench measures them.
-func floor() float64 {
-	const n = 20_000
-	var samples [21]float64
-	for i := range samples {
-		start := lww.Now()
-		for range n {
-			floorWord.CompareAndSwap(floorWord.Load(), lww.Now())
-		}
-		samples[i] = float64(lww.Now()-start) / n
-	}
-	slices.Sort(samples[:])
-	return samples[len(samples)/2]
-}
 
 // measure times an operation, and reports it in floors.
 func measure(b *testing.B, name string, op func(i int) error) {
@@ -42,17 +25,8 @@ func measure(b *testing.B, name string, op func(i int) error) {
 				b.Fatal(err)
 			}
 		}
-		report(b, b.Elapsed())
+		floor.Report(b, b.Elapsed())
 	})
-}
-
-func report(b *testing.B, elapsed time.Duration) {
-	b.StopTimer()
-	f, each := floor(), float64(elapsed)/float64(b.N)
-	b.ReportAllocs()
-	b.ReportMetric(each, "ns/op")
-	b.ReportMetric(f, "floor-ns")
-	b.ReportMetric(each/f, "floors")
 }
 
 // scene is 1,000 frames. Among them, far apart in the graph's indexes, are two arms of four edges on one base.
@@ -185,7 +159,7 @@ func afterChanges(b *testing.B, s *scene, edges int) {
 			b.Fatal(err)
 		}
 	}
-	report(b, time.Duration(elapsed))
+	floor.Report(b, time.Duration(elapsed))
 }
 
 // BenchmarkTransformBesideAWriter has another goroutine change the graph flat out.
