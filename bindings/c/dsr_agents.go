@@ -104,12 +104,12 @@ func go_dsr_ignore(handle C.shmgraph_graph, first **C.char, count C.size_t) stat
 
 //export go_dsr_write_json
 func go_dsr_write_json(handle C.shmgraph_graph, path *C.char, first **C.char, count C.size_t) status {
-	return onFile(handle, path, func(g *flat.Graph, path string) error {
+	return onFile(handle, path, func(a *dsr.Agent, path string) error {
 		skipped, err := texts(first, count, "skipped_types")
 		if err != nil {
 			return err
 		}
-		return dsr.WriteJSON(g.Graph, path, skipped)
+		return dsr.WriteJSON(a.Graph.Graph, path, skipped)
 	})
 }
 

@@ -54,6 +54,9 @@ shmgraph_status shmgraph_save(shmgraph_graph graph, const char *path, uint32_t f
 shmgraph_status shmgraph_load_json(shmgraph_graph graph, const char *path) {
     return ENTER(go_load_json(graph, path));
 }
+shmgraph_status shmgraph_load_warnings(shmgraph_graph graph, shmgraph_buffer *out) {
+    return ENTER(go_load_warnings(graph, out));
+}
 shmgraph_status shmgraph_restore(const shmgraph_settings *settings, const char *path, shmgraph_graph *graph) {
     return ENTER(go_restore(settings, path, graph));
 }

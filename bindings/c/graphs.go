@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shmgraph/shmgraph/bindings/dsr"
-	"github.com/shmgraph/shmgraph/bindings/internal/flat"
 	"github.com/shmgraph/shmgraph/graph"
 	"github.com/shmgraph/shmgraph/graph/snapshot"
 	"github.com/shmgraph/shmgraph/shm"
@@ -250,13 +249,13 @@ func go_agents(handle C.shmgraph_graph, out *C.shmgraph_buffer) status {
 
 //export go_save
 func go_save(handle C.shmgraph_graph, path *C.char, format C.uint32_t) status {
-	return onFile(handle, path, func(g *flat.Graph, path string) (err error) {
+	return onFile(handle, path, func(a *dsr.Agent, path string) (err error) {
 		switch format {
 		case C.SHMGRAPH_SNAPSHOT:
-			_, err = snapshot.Save(g.Graph, path)
+			_, err = snapshot.Save(a.Graph.Graph, path)
 			return err
 		case C.SHMGRAPH_DSR_JSON:
-			return dsr.WriteJSON(g.Graph, path, nil)
+			return dsr.WriteJSON(a.Graph.Graph, path, nil)
 		default:
 			return errUnknown("shmgraph_file_format", format)
 		}
@@ -265,14 +264,24 @@ func go_save(handle C.shmgraph_graph, path *C.char, format C.uint32_t) status {
 
 //export go_load_json
 func go_load_json(handle C.shmgraph_graph, path *C.char) status {
-	return onFile(handle, path, func(g *flat.Graph, path string) error { return dsr.LoadJSON(g.Graph, path) })
+	return onFile(handle, path, (*dsr.Agent).LoadJSON)
 }
 
-func onFile(handle C.shmgraph_graph, path *C.char, body func(*flat.Graph, string) error) status {
+//export go_load_warnings
+func go_load_warnings(handle C.shmgraph_graph, out *C.shmgraph_buffer) status {
+	return fromGraph(handle, out, func(c *call, a *dsr.Agent) error {
+		for _, warning := range a.LoadWarnings() {
+			c.End(c.Begin(shm.StringBytes(warning), 0))
+		}
+		return nil
+	})
+}
+
+func onFile(handle C.shmgraph_graph, path *C.char, body func(*dsr.Agent, string) error) status {
 	return onGraph(handle, func(_ *call, a *dsr.Agent) error {
 		if path == nil {
 			return errNull("path")
 		}
-		return body(a.Graph, C.GoString(path))
+		return body(a, C.GoString(path))
 	})
 }

@@ -26,8 +26,10 @@ type Agent struct {
 	tree        *rt.Tree
 	otherTrees  sync.Map // by edge type
 
-	mu       sync.Mutex
-	signals  map[*Signals]bool
+	mu           sync.Mutex
+	signals      map[*Signals]bool
+	loadWarnings []string
+
 	reporter reporter
 }
 
@@ -105,7 +107,7 @@ func (a *Agent) loadIfEmpty(path string) error {
 	if filled, err := a.isFilled(); filled || err != nil {
 		return err
 	}
-	err := LoadJSON(a.Graph.Graph, path)
+	err := a.LoadJSON(path)
 	if errors.Is(err, graph.ErrExists) || errors.Is(err, graph.ErrConflict) {
 		if filled, _ := a.isFilled(); filled {
 			return nil // another agent has been quicker

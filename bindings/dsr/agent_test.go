@@ -82,7 +82,7 @@ func TestSkippedTypesAreWrittenWithEmptyLists(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "out.json")
 	require.NoError(t, WriteJSON(a.Graph.Graph, path, []string{"object"}))
 	read, _ := twoAgents(t)
-	require.NoError(t, LoadJSON(read.Graph.Graph, path))
+	require.NoError(t, read.LoadJSON(path))
 	assert.Equal(t, values{"picture": 0, "n": 1}, valuesOf(t, get(t, read, "skipped")))
 	assert.Equal(t, values{"picture": 8}, valuesOf(t, get(t, read, "kept")))
 	beside, err := os.ReadDir(filepath.Dir(a.Path()))

@@ -14,16 +14,27 @@ import (
 )
 
 // LoadJSON adds the nodes and edges of a DSR file, all or none.
-func LoadJSON(g *graph.Graph, path string) error {
+func (a *Agent) LoadJSON(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if _, err := dsrjson.Load(g, file); err != nil {
+	report, err := dsrjson.Load(a.Graph.Graph, file)
+	if err != nil {
 		return fmt.Errorf("%q: %w", path, err)
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.loadWarnings = report.Warnings
 	return nil
+}
+
+// LoadWarnings tells what was skipped, replaced or rounded in the file that the agent has last loaded.
+func (a *Agent) LoadWarnings() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.loadWarnings
 }
 
 // WriteJSON replaces a file, at one instant, by a DSR file in which the nodes of the skipped types have empty lists of floats and bytes.

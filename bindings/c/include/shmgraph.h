@@ -301,8 +301,11 @@ shmgraph_status shmgraph_agents(shmgraph_graph graph, shmgraph_buffer *out);
 enum shmgraph_file_format { SHMGRAPH_SNAPSHOT = 0, SHMGRAPH_DSR_JSON = 1 };
 /* Writes the graph, as of one instant, to a file, which is replaced whole or not at all. */
 shmgraph_status shmgraph_save(shmgraph_graph graph, const char *path, uint32_t format);
-/* Adds the nodes and edges of a DSR JSON file, all or none. */
+/* Adds the nodes and edges of a DSR JSON file, all or none. Show your user the warnings afterwards. */
 shmgraph_status shmgraph_load_json(shmgraph_graph graph, const char *path);
+/* A record for each link or value that was skipped, replaced or rounded in the file that this agent has last loaded.
+ * Its name is the message. */
+shmgraph_status shmgraph_load_warnings(shmgraph_graph graph, shmgraph_buffer *out);
 /* Creates a graph from a snapshot, and attaches to it. */
 shmgraph_status shmgraph_restore(const shmgraph_settings *settings, const char *path, shmgraph_graph *graph);
 

@@ -34,7 +34,8 @@ typedef struct shmgraph_dsr_settings {
     uint32_t strategy; /* for a new graph only. Pass 0 for SyncMode CRDT, DSR's default, and SHMGRAPH_LWW for LWW */
 } shmgraph_dsr_settings;
 
-/* Attaches to a transient graph. The handle also works with all of shmgraph.h, and shmgraph_close closes it. */
+/* Attaches to a transient graph. The handle also works with all of shmgraph.h, and shmgraph_close closes it.
+ * If the file was loaded, shmgraph_load_warnings tells what in it could not be taken as it stood. */
 shmgraph_status shmgraph_dsr_open(const shmgraph_dsr_settings *settings, shmgraph_graph *graph);
 /* For after shmgraph_dsr_open: waits for another agent to fill an empty graph, until $SHMGRAPH_DSR_WAIT seconds (default
  * 3) have passed since the open; then it is OK too. If `slice_ns` ends first it gives SHMGRAPH_TIMEOUT: call it again. */

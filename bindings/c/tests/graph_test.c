@@ -190,3 +190,13 @@ TEST(files_carry_a_graph_over) {
     MENTIONS("missing.json");
     OK(shmgraph_close(loaded));
 }
+
+TEST(a_load_tells_what_it_has_skipped) {
+    write_file("odd.json", "{\"DSRModel\": {\"symbols\": {\"7\": {\"id\": \"7\", \"name\": \"a\", \"type\": \"robot\","
+                           "\"attribute\": {\"speed\": {\"type\": 2, \"value\": \"n/a\"}}}}}}");
+    OK(shmgraph_load_json(graph, path_of("odd.json")));
+    OK(shmgraph_load_warnings(graph, &buffer));
+    CHECK(buffer.count == 1 && strstr(shmgraph_record_name(shmgraph_first(&buffer)), "speed"));
+    OK(shmgraph_load_warnings(other, &buffer));
+    CHECK(buffer.count == 0);
+}
