@@ -1,5 +1,5 @@
 # Needs Go, a C compiler, and a Python with its headers, numpy, setuptools, wheel and pip.
-# test also needs pytest and git, and lint needs mypy and ruff.
+# test also needs pytest and git, and lint needs mypy, ruff and clang-format.
 
 PYTHON ?= /usr/bin/python3
 RUFF ?= ruff
@@ -21,6 +21,7 @@ lint:
 	$(RUFF) check
 	$(RUFF) format --check
 	$(PYTHON) -m mypy
+	clang-format --dry-run --Werror native/*.[ch]
 	$(CC) -std=gnu11 -fsyntax-only -Wall -Wextra -Wshadow -Werror -I../c/include \
 		-isystem "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')" native/*.c
 

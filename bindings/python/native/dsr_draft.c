@@ -43,7 +43,8 @@ FUNCTION(dsr_insert_node) {
     const char *name, *type;
     Draft node = {0};
     PyObject *tuple, *result = NULL;
-    if (!PyArg_ParseTuple(args, "O&ssO&O!", to_scope, &graph, &name, &type, to_draft, &node, &PyTuple_Type, &tuple)) return NULL;
+    if (!PyArg_ParseTuple(args, "O&ssO&O!", to_scope, &graph, &name, &type, to_draft, &node, &PyTuple_Type, &tuple))
+        return NULL;
     size_t count = (size_t)PyTuple_GET_SIZE(tuple);
     shmgraph_dsr_new_edge *edges = PyMem_Calloc(count, sizeof *edges);
     Attrs *attrs = PyMem_Calloc(count, sizeof *attrs);
@@ -51,7 +52,9 @@ FUNCTION(dsr_insert_node) {
         PyErr_NoMemory();
     else if (read_edges(tuple, edges, attrs)) {
         shmgraph_buffer buffer = take_buffer();
-        shmgraph_status status = WRITING(graph, node.attrs, shmgraph_dsr_insert_node(graph->handle, NULL, name, type, &node.draft, edges, count, &buffer));
+        shmgraph_status status =
+            WRITING(graph, node.attrs,
+                    shmgraph_dsr_insert_node(graph->handle, NULL, name, type, &node.draft, edges, count, &buffer));
         result = one_record(status, &buffer, true);
     }
     for (size_t i = 0; attrs && i < count; i++) free_attrs(&attrs[i]);
@@ -68,7 +71,9 @@ FUNCTION(dsr_update_node) {
     Draft node = {0};
     if (!PyArg_ParseTuple(args, "O&KsO&", to_scope, &graph, &id, &name, to_draft, &node)) return NULL;
     shmgraph_buffer buffer = take_buffer();
-    return next_base(WRITING(graph, node.attrs, shmgraph_dsr_update_node(graph->handle, id, name, &node.draft, &buffer)), &buffer, &node);
+    return next_base(
+        WRITING(graph, node.attrs, shmgraph_dsr_update_node(graph->handle, id, name, &node.draft, &buffer)), &buffer,
+        &node);
 }
 
 FUNCTION(dsr_assign_edge) {
@@ -78,7 +83,9 @@ FUNCTION(dsr_assign_edge) {
     Draft edge = {0};
     if (!PyArg_ParseTuple(args, "O&KKsO&", to_scope, &graph, &from, &to, &type, to_draft, &edge)) return NULL;
     shmgraph_buffer buffer = take_buffer();
-    return next_base(WRITING(graph, edge.attrs, shmgraph_dsr_assign_edge(graph->handle, from, to, type, &edge.draft, &buffer)), &buffer, &edge);
+    return next_base(
+        WRITING(graph, edge.attrs, shmgraph_dsr_assign_edge(graph->handle, from, to, type, &edge.draft, &buffer)),
+        &buffer, &edge);
 }
 
 FUNCTION(dsr_edge_pose) {

@@ -36,8 +36,8 @@ FUNCTION(dsr_attr_code) {
 FUNCTION(dsr_open) {
     shmgraph_dsr_settings settings;
     shmgraph_graph graph = 0;
-    if (!PyArg_ParseTuple(args, "syO&iI", &settings.agent_name, &settings.file, to_u32, &settings.agent_id, &settings.domain_id,
-                          &settings.strategy))
+    if (!PyArg_ParseTuple(args, "syO&iI", &settings.agent_name, &settings.file, to_u32, &settings.agent_id,
+                          &settings.domain_id, &settings.strategy))
         return NULL;
     shmgraph_status status = BLOCKING(shmgraph_dsr_open(&settings, &graph));
     return handle_or_fail(status, graph);
@@ -57,7 +57,9 @@ FUNCTION(dsr_write_json) {
     Scope *graph;
     const char *path, **types;
     PyObject *skipped;
-    if (!PyArg_ParseTuple(args, "O&yO!", to_scope, &graph, &path, &PyTuple_Type, &skipped) || !(types = texts_of(skipped))) return NULL;
+    if (!PyArg_ParseTuple(args, "O&yO!", to_scope, &graph, &path, &PyTuple_Type, &skipped) ||
+        !(types = texts_of(skipped)))
+        return NULL;
     size_t count = (size_t)PyTuple_GET_SIZE(skipped);
     PyObject *result = none_or_fail(BLOCKING(shmgraph_dsr_write_json(graph->handle, path, types, count)));
     PyMem_Free(types);
@@ -75,7 +77,8 @@ FUNCTION(dsr_record) {
 
 FUNCTION(dsr_stop_recording) {
     unsigned long long recording;
-    return PyArg_ParseTuple(args, "K", &recording) ? none_or_fail(BLOCKING(shmgraph_dsr_stop_recording(recording))) : NULL;
+    return PyArg_ParseTuple(args, "K", &recording) ? none_or_fail(BLOCKING(shmgraph_dsr_stop_recording(recording)))
+                                                   : NULL;
 }
 
 FUNCTION(dsr_read_history) {
@@ -85,7 +88,8 @@ FUNCTION(dsr_read_history) {
     return all_records(BLOCKING(shmgraph_dsr_read_history(path, &buffer)), &buffer, false);
 }
 
-static PyObject *read_node(PyObject *args, shmgraph_status (*read)(shmgraph_graph, const char *, uint64_t, shmgraph_buffer *)) {
+static PyObject *read_node(PyObject *args,
+                           shmgraph_status (*read)(shmgraph_graph, const char *, uint64_t, shmgraph_buffer *)) {
     Scope *graph;
     Which node;
     if (!PyArg_ParseTuple(args, "O&O&", to_scope, &graph, to_which, &node)) return NULL;
@@ -102,7 +106,8 @@ FUNCTION(dsr_get_nodes) {
     const char *type = NULL;
     if (!PyArg_ParseTuple(args, "O&|s", to_scope, &graph, &type)) return NULL;
     shmgraph_buffer buffer = take_buffer();
-    return all_records(QUICK(graph, shmgraph_dsr_get_nodes(graph->handle, type ? &type : NULL, type != NULL, &buffer)), &buffer, true);
+    return all_records(QUICK(graph, shmgraph_dsr_get_nodes(graph->handle, type ? &type : NULL, type != NULL, &buffer)),
+                       &buffer, true);
 }
 
 FUNCTION(dsr_get_edge) {
@@ -111,7 +116,9 @@ FUNCTION(dsr_get_edge) {
     const char *type;
     if (!PyArg_ParseTuple(args, "O&O&O&s", to_scope, &graph, to_which, &from, to_which, &to, &type)) return NULL;
     shmgraph_buffer buffer = take_buffer();
-    return one_record(QUICK(graph, shmgraph_dsr_get_edge(graph->handle, from.name, from.id, to.name, to.id, type, &buffer)), &buffer, true);
+    return one_record(
+        QUICK(graph, shmgraph_dsr_get_edge(graph->handle, from.name, from.id, to.name, to.id, type, &buffer)), &buffer,
+        true);
 }
 
 FUNCTION(dsr_get_edges) {
@@ -136,14 +143,16 @@ FUNCTION(dsr_delete_edge) {
     Which from, to;
     const char *type;
     if (!PyArg_ParseTuple(args, "O&O&O&s", to_scope, &graph, to_which, &from, to_which, &to, &type)) return NULL;
-    return found_or_fail(QUICK(graph, shmgraph_dsr_delete_edge(graph->handle, from.name, from.id, to.name, to.id, type)));
+    return found_or_fail(
+        QUICK(graph, shmgraph_dsr_delete_edge(graph->handle, from.name, from.id, to.name, to.id, type)));
 }
 
 FUNCTION(dsr_set_pose) {
     Scope *graph;
     uint64_t parent, child;
     Pose pose;
-    if (!PyArg_ParseTuple(args, "O&O&O&O&", to_scope, &graph, to_u64, &parent, to_u64, &child, to_pose, &pose)) return NULL;
+    if (!PyArg_ParseTuple(args, "O&O&O&O&", to_scope, &graph, to_u64, &parent, to_u64, &child, to_pose, &pose))
+        return NULL;
     return none_or_fail(QUICK(graph, shmgraph_dsr_set_pose(graph->handle, parent, child, &pose.pose)));
 }
 
@@ -173,14 +182,32 @@ FUNCTION(dsr_set_covariance) {
     PyObject *numbers;
     long long time;
     float covariance[36];
-    if (!PyArg_ParseTuple(args, "O&O&O&IOL", to_scope, &graph, to_u64, &parent, to_u64, &child, &kind, &numbers, &time) ||
+    if (!PyArg_ParseTuple(args, "O&O&O&IOL", to_scope, &graph, to_u64, &parent, to_u64, &child, &kind, &numbers,
+                          &time) ||
         !read_floats(numbers, covariance, 36, "a covariance"))
         return NULL;
-    return found_or_fail(QUICK(graph, shmgraph_dsr_set_covariance(graph->handle, parent, child, kind, covariance, time)));
+    return found_or_fail(
+        QUICK(graph, shmgraph_dsr_set_covariance(graph->handle, parent, child, kind, covariance, time)));
 }
 
-PyMethodDef dsr_graph_functions[] = {
-    EXPORT(dsr_register_type), EXPORT(dsr_check_type),  EXPORT(dsr_attr_code),     EXPORT(dsr_open),      EXPORT(dsr_await),
-    EXPORT(dsr_write_json),    EXPORT(dsr_get_node),    EXPORT(dsr_identify_node), EXPORT(dsr_get_nodes), EXPORT(dsr_get_edge),
-    EXPORT(dsr_get_edges),     EXPORT(dsr_delete_node), EXPORT(dsr_delete_edge),   EXPORT(dsr_set_pose),  EXPORT(dsr_transform),
-    EXPORT(dsr_pose_from_parent), EXPORT(dsr_set_covariance), EXPORT(dsr_record), EXPORT(dsr_stop_recording), EXPORT(dsr_read_history), {0}};
+PyMethodDef dsr_graph_functions[] = {EXPORT(dsr_register_type),
+                                     EXPORT(dsr_check_type),
+                                     EXPORT(dsr_attr_code),
+                                     EXPORT(dsr_open),
+                                     EXPORT(dsr_await),
+                                     EXPORT(dsr_write_json),
+                                     EXPORT(dsr_get_node),
+                                     EXPORT(dsr_identify_node),
+                                     EXPORT(dsr_get_nodes),
+                                     EXPORT(dsr_get_edge),
+                                     EXPORT(dsr_get_edges),
+                                     EXPORT(dsr_delete_node),
+                                     EXPORT(dsr_delete_edge),
+                                     EXPORT(dsr_set_pose),
+                                     EXPORT(dsr_transform),
+                                     EXPORT(dsr_pose_from_parent),
+                                     EXPORT(dsr_set_covariance),
+                                     EXPORT(dsr_record),
+                                     EXPORT(dsr_stop_recording),
+                                     EXPORT(dsr_read_history),
+                                     {0}};

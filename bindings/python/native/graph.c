@@ -6,7 +6,8 @@ static int to_settings(PyObject *tuple, void *out) {
     long long max_size;
     int must_exist, transient;
     if (!PyArg_Parse(tuple, "(zyzzzLO&Ipp)", &settings->name, &settings->dir, &settings->agent_name, &settings->group,
-                     &settings->host, &max_size, to_u32, &settings->agent_id, &settings->strategy, &must_exist, &transient))
+                     &settings->host, &max_size, to_u32, &settings->agent_id, &settings->strategy, &must_exist,
+                     &transient))
         return 0;
     settings->max_size = max_size;
     settings->must_exist = must_exist;
@@ -19,7 +20,8 @@ FUNCTION(open_graph) {
     const char *snapshot = NULL;
     shmgraph_graph graph = 0;
     if (!PyArg_ParseTuple(args, "O&|y", to_settings, &settings, &snapshot)) return NULL;
-    shmgraph_status status = BLOCKING(snapshot ? shmgraph_restore(&settings, snapshot, &graph) : shmgraph_open(&settings, &graph));
+    shmgraph_status status =
+        BLOCKING(snapshot ? shmgraph_restore(&settings, snapshot, &graph) : shmgraph_open(&settings, &graph));
     return handle_or_fail(status, graph);
 }
 
@@ -49,7 +51,8 @@ FUNCTION(stats) {
     if (!PyArg_ParseTuple(args, "O&", to_scope, &graph)) return NULL;
     shmgraph_status status = BLOCKING(shmgraph_stat(graph->handle, &s));
     if (status) return fail(status);
-    return Py_BuildValue("kkkkkkN", s.nodes, s.edges, s.agents, s.file_bytes, s.used_bytes, s.max_bytes, PyBool_FromLong(s.transient));
+    return Py_BuildValue("kkkkkkN", s.nodes, s.edges, s.agents, s.file_bytes, s.used_bytes, s.max_bytes,
+                         PyBool_FromLong(s.transient));
 }
 
 FUNCTION(check) {
@@ -84,5 +87,6 @@ FUNCTION(load_json) {
     return none_or_fail(BLOCKING(shmgraph_load_json(graph->handle, path)));
 }
 
-PyMethodDef graph_functions[] = {EXPORT(open_graph), EXPORT(destroy),   EXPORT(identify), EXPORT(stats),     EXPORT(check),
-                                 EXPORT(agents),     EXPORT(conflicts), EXPORT(save),     EXPORT(load_json), {0}};
+PyMethodDef graph_functions[] = {
+    EXPORT(open_graph), EXPORT(destroy),   EXPORT(identify), EXPORT(stats),     EXPORT(check),
+    EXPORT(agents),     EXPORT(conflicts), EXPORT(save),     EXPORT(load_json), {0}};

@@ -56,7 +56,8 @@ static void memory_dealloc(Memory *self) {
 static int get_buffer(Memory *self, Py_buffer *view, int flags) {
     static char nothing;
     void *data = self->size ? (void *)self->data : &nothing;
-    return PyBuffer_FillInfo(view, (PyObject *)self, data, (Py_ssize_t)self->size, !self->loan && !self->buffer.data, flags);
+    return PyBuffer_FillInfo(view, (PyObject *)self, data, (Py_ssize_t)self->size, !self->loan && !self->buffer.data,
+                             flags);
 }
 
 PyTypeObject MemoryType = {
@@ -78,7 +79,8 @@ static PyObject *loan_new(PyTypeObject *class, PyObject *args, PyObject *Py_UNUS
     Loan *self = key ? (Loan *)class->tp_alloc(class, 0) : NULL;
     if (!self) return NULL;
     self->size = size;
-    shmgraph_status status = QUICK(graph, shmgraph_borrow(graph->handle, key->key, type, size, &self->data, &self->handle));
+    shmgraph_status status =
+        QUICK(graph, shmgraph_borrow(graph->handle, key->key, type, size, &self->data, &self->handle));
     if (!status) return (PyObject *)self;
     self->handle = 0;
     fail(status);
@@ -104,11 +106,13 @@ static PyObject *hand_over(Loan *self, Object *target, const Attrs *attrs) {
     if (self->lent)
         return PyErr_Format(PyExc_BufferError, "an array over the loan is still referenced, and could change the "
                                                "published value: del it, and any slice of it, before publish");
-    /* Set beforehand, so that no other thread takes an array meanwhile. A transaction that is retried publishes again. */
+    /* Set beforehand, so that no other thread takes an array meanwhile. A transaction that is retried publishes again.
+     */
     bool was_published = self->is_published;
     self->is_published = true;
     Scope *scope = target->scope;
-    shmgraph_status status = WRITING(scope, *attrs, shmgraph_publish(self->handle, scope->acting, target->handle, attrs->items, attrs->count));
+    shmgraph_status status = WRITING(
+        scope, *attrs, shmgraph_publish(self->handle, scope->acting, target->handle, attrs->items, attrs->count));
     if (status) self->is_published = was_published;
     return none_or_fail(status);
 }
@@ -118,7 +122,8 @@ static PyObject *publish(Loan *self, PyObject *args) {
     PyObject *values;
     if (!PyArg_ParseTuple(args, "O&O!", to_object, &target, &PyDict_Type, &values)) return NULL;
     Attrs attrs = {0};
-    PyObject *result = attrs_for(&attrs, target->scope, target->handle, values) < 0 ? NULL : hand_over(self, target, &attrs);
+    PyObject *result =
+        attrs_for(&attrs, target->scope, target->handle, values) < 0 ? NULL : hand_over(self, target, &attrs);
     free_attrs(&attrs);
     return result;
 }

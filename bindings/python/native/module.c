@@ -86,7 +86,9 @@ const char **texts_of(PyObject *tuple) {
     return texts;
 }
 
-PyObject *decode(const char *text, size_t size) { return PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogateescape"); }
+PyObject *decode(const char *text, size_t size) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogateescape");
+}
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "shmgraph._native", .m_size = -1};
 
@@ -101,8 +103,9 @@ static int fill(PyObject *module) {
     PyTypeObject *types[] = {&ScopeType, &RecordType, &ObjectType, &KeyType, &MemoryType, &LoanType, NULL};
     for (PyTypeObject **type = types; *type; type++)
         if (PyModule_AddType(module, *type) < 0) return -1;
-    PyMethodDef *tables[] = {graph_functions,  transaction_functions, structure_functions, watcher_functions, transform_functions,
-                             camera_functions, dsr_graph_functions,   dsr_draft_functions, NULL};
+    PyMethodDef *tables[] = {graph_functions,     transaction_functions, structure_functions,
+                             watcher_functions,   transform_functions,   camera_functions,
+                             dsr_graph_functions, dsr_draft_functions,   NULL};
     for (PyMethodDef **table = tables; *table; table++)
         if (PyModule_AddFunctions(module, *table) < 0) return -1;
 

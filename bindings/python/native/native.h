@@ -58,7 +58,7 @@ typedef struct Scope {
     shmgraph_scope handle;
     shmgraph_scope acting; /* where its nodes and edges act: a transaction's go back to the graph when it ends */
     shmgraph_graph graph;
-    bool has_removed; /* an attribute, which may since have another type than the graph shows */
+    bool has_removed;           /* an attribute, which may since have another type than the graph shows */
     struct Scope *next, **link; /* among the open graphs */
 } Scope;
 
@@ -167,6 +167,7 @@ extern PyMethodDef graph_functions[], transaction_functions[], structure_functio
     transform_functions[], camera_functions[], dsr_graph_functions[], dsr_draft_functions[];
 
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
-#define EXPORT(name) {#name, name, METH_VARARGS, NULL}
+#define EXPORT(name) \
+    { #name, name, METH_VARARGS, NULL }
 
 #endif

@@ -70,7 +70,8 @@ static PyObject *read_value(Object *self, PyObject *name, PyObject *fallback) {
     if (!key) return NULL;
     shmgraph_value value;
     shmgraph_buffer buffer = take_buffer();
-    shmgraph_status status = QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, &buffer, &value, NULL));
+    shmgraph_status status =
+        QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, &buffer, &value, NULL));
     PyObject *result;
     if (status)
         result = fallback && status == SHMGRAPH_NOT_FOUND ? Py_NewRef(fallback) : fail(status);
@@ -102,7 +103,8 @@ static int set_item(Object *self, PyObject *name, PyObject *object) {
         shmgraph_value value;
         PyObject *owner;
         if (encode_for(scope, self->handle, key, object, &value, &owner) < 0) return -1;
-        status = RUN(value.size > LARGE_COPY || rivals_open(scope), shmgraph_set(scope->acting, self->handle, key->key, value));
+        status = RUN(value.size > LARGE_COPY || rivals_open(scope),
+                     shmgraph_set(scope->acting, self->handle, key->key, value));
         if (status) fail(status);
         Py_XDECREF(owner);
     } else {
@@ -116,7 +118,8 @@ static int contains(Object *self, PyObject *name) {
     shmgraph_value value;
     const Key *key = key_of(name);
     if (!key) return -1;
-    shmgraph_status status = QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, NULL, &value, NULL));
+    shmgraph_status status =
+        QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, NULL, &value, NULL));
     if (!status || status == SHMGRAPH_NOT_FOUND) return !status;
     fail(status);
     return -1;
@@ -127,7 +130,8 @@ static PyObject *describe(Object *self, PyObject *name) {
     shmgraph_stamp stamp;
     const Key *key = key_of(name);
     if (!key) return NULL;
-    shmgraph_status status = QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, NULL, &value, &stamp));
+    shmgraph_status status =
+        QUICK(self->scope, shmgraph_get(self->scope->acting, self->handle, key->key, NULL, &value, &stamp));
     return status ? fail(status) : Py_BuildValue("ILI", value.type, (long long)stamp.time, stamp.author);
 }
 
@@ -136,7 +140,8 @@ static PyObject *pin(Object *self, PyObject *name) {
     shmgraph_pin held;
     const Key *key = key_of(name);
     if (!key) return NULL;
-    shmgraph_status status = QUICK(self->scope, shmgraph_pin_value(self->scope->acting, self->handle, key->key, &value, NULL, &held));
+    shmgraph_status status =
+        QUICK(self->scope, shmgraph_pin_value(self->scope->acting, self->handle, key->key, &value, NULL, &held));
     if (status) return fail(status);
     PyObject *memory = pinned_memory(value.as.data, value.size, held);
     if (memory && has_other_type(key, value.type)) Py_CLEAR(memory);
@@ -144,15 +149,18 @@ static PyObject *pin(Object *self, PyObject *name) {
 }
 
 static PyObject *read_whole(Object *self, PyObject *with_large) {
-    return read_record(self->scope, self->handle, with_large == Py_True ? SHMGRAPH_WITH_LARGE : SHMGRAPH_WITH_FIELDS, false);
+    return read_record(self->scope, self->handle, with_large == Py_True ? SHMGRAPH_WITH_LARGE : SHMGRAPH_WITH_FIELDS,
+                       false);
 }
 
 static PyObject *set_many(Object *self, PyObject *values) {
     Attrs attrs = {0};
     Scope *scope = self->scope;
-    PyObject *result = attrs_for(&attrs, scope, self->handle, values) < 0
-                           ? NULL
-                           : none_or_fail(WRITING(scope, attrs, shmgraph_set_attrs(scope->acting, self->handle, attrs.items, attrs.count)));
+    PyObject *result =
+        attrs_for(&attrs, scope, self->handle, values) < 0
+            ? NULL
+            : none_or_fail(
+                  WRITING(scope, attrs, shmgraph_set_attrs(scope->acting, self->handle, attrs.items, attrs.count)));
     free_attrs(&attrs);
     return result;
 }
@@ -173,7 +181,8 @@ static PyObject *list_edges(Object *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "pz", &outgoing, &type)) return NULL;
     uint32_t listing = outgoing ? SHMGRAPH_EDGES_OUT : SHMGRAPH_EDGES_IN;
     shmgraph_buffer buffer = take_buffer();
-    return all_records(QUICK(self->scope, shmgraph_list(self->scope->acting, listing, self->handle, type, 0, &buffer)), &buffer, false);
+    return all_records(QUICK(self->scope, shmgraph_list(self->scope->acting, listing, self->handle, type, 0, &buffer)),
+                       &buffer, false);
 }
 
 static PyObject *compare(Object *self, PyObject *other, int operation) {
@@ -193,7 +202,8 @@ PyTypeObject ObjectType = {
     .tp_dealloc = (destructor)object_dealloc,
     .tp_richcompare = (richcmpfunc)compare,
     .tp_hash = (hashfunc)hash,
-    .tp_as_mapping = &(PyMappingMethods){.mp_subscript = (binaryfunc)get_item, .mp_ass_subscript = (objobjargproc)set_item},
+    .tp_as_mapping =
+        &(PyMappingMethods){.mp_subscript = (binaryfunc)get_item, .mp_ass_subscript = (objobjargproc)set_item},
     .tp_as_sequence = &(PySequenceMethods){.sq_contains = (objobjproc)contains},
     .tp_members = (PyMemberDef[]){{"_scope", T_OBJECT_EX, offsetof(Object, scope), READONLY, NULL},
                                   {"_handle", T_ULONGLONG, offsetof(Object, handle), READONLY, NULL},

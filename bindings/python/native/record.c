@@ -46,7 +46,9 @@ PyObject *one_record(shmgraph_status status, shmgraph_buffer *buffer, bool optio
 }
 
 PyObject *all_records(shmgraph_status status, shmgraph_buffer *buffer, bool optional) {
-    PyObject *list = !status ? PyList_New((Py_ssize_t)buffer->count) : optional ? missing_or_fail(status) : fail(status);
+    PyObject *list = !status    ? PyList_New((Py_ssize_t)buffer->count)
+                     : optional ? missing_or_fail(status)
+                                : fail(status);
     const shmgraph_record *record = shmgraph_first(buffer);
     for (size_t i = 0; !status && i < buffer->count; i++, record = shmgraph_next(record)) {
         PyObject *item = list ? adopt(record) : (release(record), NULL);
@@ -95,14 +97,18 @@ static PyObject *names(Record *self, PyObject *Py_UNUSED(args)) {
     return list;
 }
 
-static bool is_here(const shmgraph_field *field) { return field->place == SHMGRAPH_HERE && field->type != SHMGRAPH_ABSENT; }
+static bool is_here(const shmgraph_field *field) {
+    return field->place == SHMGRAPH_HERE && field->type != SHMGRAPH_ABSENT;
+}
 
 static PyObject *values(Record *self, PyObject *Py_UNUSED(args)) {
     PyObject *dict = PyDict_New();
     for (uint32_t i = 0; dict && i < self->record->field_count; i++) {
         const shmgraph_field *field = shmgraph_fields(self->record) + i;
         PyObject *name = field_name(field);
-        PyObject *value = !name ? NULL : is_here(field) ? copied_value(shmgraph_field_value(field)) : Py_NewRef(Py_None);
+        PyObject *value = !name            ? NULL
+                          : is_here(field) ? copied_value(shmgraph_field_value(field))
+                                           : Py_NewRef(Py_None);
         if (!value || PyDict_SetItem(dict, name, value) < 0) Py_CLEAR(dict);
         Py_XDECREF(name);
         Py_XDECREF(value);
@@ -127,9 +133,10 @@ static PyObject *field(Record *self, PyObject *name) {
     const shmgraph_field *found = find(self, name);
     if (!found) return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     shmgraph_value value = shmgraph_field_value(found);
-    PyObject *data = !is_here(found)                                                    ? Py_NewRef(Py_None)
-                     : value.type == SHMGRAPH_STRING || shmgraph_is_scalar(value.type) ? plain_value(value)
-                                                                                        : PyBytes_FromStringAndSize(value.as.data, value.size);
+    PyObject *data = !is_here(found) ? Py_NewRef(Py_None)
+                     : value.type == SHMGRAPH_STRING || shmgraph_is_scalar(value.type)
+                         ? plain_value(value)
+                         : PyBytes_FromStringAndSize(value.as.data, value.size);
     return Py_BuildValue("iNLi", found->type, data, (long long)found->time, found->author);
 }
 
@@ -145,7 +152,7 @@ static PyObject *read_held(Record *self, PyObject *name) {
     return fail(status);
 }
 
-#define GETTER(name, expression)                                     \
+#define GETTER(name, expression)                                      \
     static PyObject *get_##name(Record *self, void *Py_UNUSED(tag)) { \
         const shmgraph_record *r = self->record;                      \
         return expression;                                            \
@@ -159,9 +166,10 @@ GETTER(target, PyLong_FromUnsignedLongLong(r->to))
 GETTER(time, PyLong_FromLongLong(r->time))
 GETTER(agent, PyLong_FromUnsignedLong(r->agent))
 GETTER(kind, PyLong_FromLong(r->kind))
-GETTER(is_edge, PyBool_FromLong(r->flags & SHMGRAPH_IS_EDGE))
-GETTER(is_listed, PyBool_FromLong(r->flags & SHMGRAPH_IS_LISTED))
-#define PROPERTY(name) {#name, (getter)get_##name, NULL, NULL, NULL}
+GETTER(is_edge, PyBool_FromLong(r->flags &SHMGRAPH_IS_EDGE))
+GETTER(is_listed, PyBool_FromLong(r->flags &SHMGRAPH_IS_LISTED))
+#define PROPERTY(name) \
+    { #name, (getter)get_##name, NULL, NULL, NULL }
 
 PyTypeObject RecordType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "shmgraph._native.Record",
@@ -175,6 +183,16 @@ PyTypeObject RecordType = {
                                   {"field", (PyCFunction)field, METH_O, NULL},
                                   {"read_held", (PyCFunction)read_held, METH_O, NULL},
                                   {0}},
-    .tp_getset = (PyGetSetDef[]){PROPERTY(name), PROPERTY(type), PROPERTY(handle), PROPERTY(id), PROPERTY(source), PROPERTY(target),
-                                 PROPERTY(time), PROPERTY(agent), PROPERTY(kind), PROPERTY(is_edge), PROPERTY(is_listed), {0}},
+    .tp_getset = (PyGetSetDef[]){PROPERTY(name),
+                                 PROPERTY(type),
+                                 PROPERTY(handle),
+                                 PROPERTY(id),
+                                 PROPERTY(source),
+                                 PROPERTY(target),
+                                 PROPERTY(time),
+                                 PROPERTY(agent),
+                                 PROPERTY(kind),
+                                 PROPERTY(is_edge),
+                                 PROPERTY(is_listed),
+                                 {0}},
 };

@@ -72,7 +72,8 @@ FUNCTION(begin) {
     int is_view;
     shmgraph_tx tx = 0;
     if (!PyArg_ParseTuple(args, "O&p", to_scope, &graph, &is_view)) return NULL;
-    shmgraph_status status = BLOCKING(is_view ? shmgraph_begin_view(graph->handle, &tx) : shmgraph_begin(graph->handle, &tx));
+    shmgraph_status status =
+        BLOCKING(is_view ? shmgraph_begin_view(graph->handle, &tx) : shmgraph_begin(graph->handle, &tx));
     return handle_or_fail(status, tx);
 }
 
@@ -81,7 +82,9 @@ FUNCTION(commit) {
     if (!PyArg_ParseTuple(args, "O&", to_scope, &tx)) return NULL;
     shmgraph_status status = BLOCKING(shmgraph_commit(tx->handle));
     if (status != SHMGRAPH_RETRY) return none_or_fail(status);
-    return refuse(SHMGRAPH_CONFLICT, "nothing was written, because what the transaction read has changed; Graph.update tries again by itself");
+    return refuse(
+        SHMGRAPH_CONFLICT,
+        "nothing was written, because what the transaction read has changed; Graph.update tries again by itself");
 }
 
 /* It does nothing to a transaction that has ended. */
@@ -128,7 +131,8 @@ static shmgraph_status run_body(shmgraph_tx tx, void *context) {
 
 static PyObject *conclude(Body *body, shmgraph_status status) {
     PyEval_RestoreThread(body->thread);
-    if (body->error_type && (status == body->status || !PyErr_GivenExceptionMatches(body->error_type, PyExc_Exception))) {
+    if (body->error_type &&
+        (status == body->status || !PyErr_GivenExceptionMatches(body->error_type, PyExc_Exception))) {
         PyErr_Restore(body->error_type, body->error, body->traceback);
         return NULL;
     }
@@ -153,7 +157,9 @@ FUNCTION(resolve) {
     if (!PyArg_ParseTuple(args, "O&O&pO", to_scope, &graph, to_u64, &conflict, &take_lost, &body.function)) return NULL;
     shmgraph_body run = body.function == Py_None ? NULL : run_body;
     body.thread = PyEval_SaveThread();
-    return conclude(&body, shmgraph_resolve(graph->handle, conflict, take_lost ? SHMGRAPH_TAKE_LOST : SHMGRAPH_KEEP_SHOWN, run, &body));
+    return conclude(&body, shmgraph_resolve(graph->handle, conflict,
+                                            take_lost ? SHMGRAPH_TAKE_LOST : SHMGRAPH_KEEP_SHOWN, run, &body));
 }
 
-PyMethodDef transaction_functions[] = {EXPORT(begin), EXPORT(commit), EXPORT(abort_transaction), EXPORT(update), EXPORT(resolve), {0}};
+PyMethodDef transaction_functions[] = {EXPORT(begin),  EXPORT(commit),  EXPORT(abort_transaction),
+                                       EXPORT(update), EXPORT(resolve), {0}};

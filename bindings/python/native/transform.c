@@ -22,7 +22,8 @@ int read_floats(PyObject *sequence, float *numbers, Py_ssize_t count, const char
     return 1;
 }
 
-static int read_optional(PyObject *sequence, float *storage, Py_ssize_t count, const char *what, const float **numbers) {
+static int read_optional(PyObject *sequence, float *storage, Py_ssize_t count, const char *what,
+                         const float **numbers) {
     if (sequence == Py_None) return 1;
     *numbers = storage;
     return read_floats(sequence, storage, count, what);
@@ -32,15 +33,17 @@ static int read_optional(PyObject *sequence, float *storage, Py_ssize_t count, c
 int to_pose(PyObject *tuple, void *out) {
     Pose *full = out;
     shmgraph_pose *pose = &full->pose;
-    PyObject *translation, *rotation, *linear = Py_None, *angular = Py_None, *covariance = Py_None, *twist_covariance = Py_None;
+    PyObject *translation, *rotation, *linear = Py_None, *angular = Py_None, *covariance = Py_None,
+                                      *twist_covariance = Py_None;
     int is_quaternion, is_static, history;
     long long time;
-    if (!PyArg_ParseTuple(tuple, "OOppiL|OOOO", &translation, &rotation, &is_quaternion, &is_static, &history, &time, &linear,
-                          &angular, &covariance, &twist_covariance))
+    if (!PyArg_ParseTuple(tuple, "OOppiL|OOOO", &translation, &rotation, &is_quaternion, &is_static, &history, &time,
+                          &linear, &angular, &covariance, &twist_covariance))
         return 0;
     *pose = (shmgraph_pose){.is_quaternion = is_quaternion, .is_static = is_static, .history = history, .time = time};
     return read_doubles(translation, pose->translation, 3, "a translation") &&
-           read_doubles(rotation, pose->rotation, is_quaternion ? 4 : 3, is_quaternion ? "a quaternion" : "Euler angles") &&
+           read_doubles(rotation, pose->rotation, is_quaternion ? 4 : 3,
+                        is_quaternion ? "a quaternion" : "Euler angles") &&
            read_optional(linear, full->linear, 3, "a linear velocity", &pose->twist_linear) &&
            read_optional(angular, full->angular, 3, "an angular velocity", &pose->twist_angular) &&
            read_optional(covariance, full->covariance, 36, "a covariance", &pose->covariance) &&
@@ -75,7 +78,8 @@ static int to_matrix(PyObject *array, void *matrix) {
 
 bool is_on_graph(const Object *node) {
     if (!in_transaction(node->scope)) return true;
-    refuse(SHMGRAPH_INVALID, "poses and camera frames cannot be part of a transaction or view: use a node from the graph itself");
+    refuse(SHMGRAPH_INVALID,
+           "poses and camera frames cannot be part of a transaction or view: use a node from the graph itself");
     return false;
 }
 
@@ -86,8 +90,11 @@ static bool are_on_one_graph(const Object *first, const Object *second) {
 FUNCTION(set_pose) {
     Object *parent, *child;
     Pose pose;
-    if (!PyArg_ParseTuple(args, "O&O&O&", to_object, &parent, to_object, &child, to_pose, &pose) || !are_on_one_graph(parent, child)) return NULL;
-    return none_or_fail(QUICK(parent->scope, shmgraph_set_pose(parent->scope->graph, parent->handle, child->handle, &pose.pose)));
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_object, &parent, to_object, &child, to_pose, &pose) ||
+        !are_on_one_graph(parent, child))
+        return NULL;
+    return none_or_fail(
+        QUICK(parent->scope, shmgraph_set_pose(parent->scope->graph, parent->handle, child->handle, &pose.pose)));
 }
 
 FUNCTION(insert_frame) {
@@ -95,12 +102,16 @@ FUNCTION(insert_frame) {
     const char *name, *type;
     Pose pose;
     PyObject *values, *result = NULL;
-    if (!PyArg_ParseTuple(args, "O&ssO&O!", to_object, &parent, &name, &type, to_pose, &pose, &PyDict_Type, &values) || !is_on_graph(parent)) return NULL;
+    if (!PyArg_ParseTuple(args, "O&ssO&O!", to_object, &parent, &name, &type, to_pose, &pose, &PyDict_Type, &values) ||
+        !is_on_graph(parent))
+        return NULL;
     Attrs attrs = {0};
     Scope *scope = parent->scope;
     if (attrs_for(&attrs, scope, 0, values) == 0) {
         shmgraph_object node = 0;
-        shmgraph_status status = WRITING(scope, attrs, shmgraph_insert_frame(scope->graph, parent->handle, name, type, &pose.pose, attrs.items, attrs.count, &node));
+        shmgraph_status status = WRITING(scope, attrs,
+                                         shmgraph_insert_frame(scope->graph, parent->handle, name, type, &pose.pose,
+                                                               attrs.items, attrs.count, &node));
         result = handle_or_fail(status, node);
     }
     free_attrs(&attrs);
@@ -113,11 +124,15 @@ static PyObject *find_transform(PyObject *args, bool with_fit) {
     shmgraph_query query;
     shmgraph_matrix matrix;
     shmgraph_fit fit;
-    if (!PyArg_ParseTuple(args, "O&O&O&", to_object, &dest, to_object, &orig, to_query, &query) || !are_on_one_graph(dest, orig)) return NULL;
-    shmgraph_status status = QUICK(dest->scope, shmgraph_transform(dest->scope->graph, dest->handle, orig->handle, &query, &matrix, &fit));
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_object, &dest, to_object, &orig, to_query, &query) ||
+        !are_on_one_graph(dest, orig))
+        return NULL;
+    shmgraph_status status =
+        QUICK(dest->scope, shmgraph_transform(dest->scope->graph, dest->handle, orig->handle, &query, &matrix, &fit));
     if (status) return fail(status);
     if (!with_fit) return matrix_array(&matrix);
-    return Py_BuildValue("NIIlll", matrix_array(&matrix), fit.outcome, fit.stale_edges, fit.applied_ns, fit.gap_ns, fit.span_ns);
+    return Py_BuildValue("NIIlll", matrix_array(&matrix), fit.outcome, fit.stale_edges, fit.applied_ns, fit.gap_ns,
+                         fit.span_ns);
 }
 
 FUNCTION(transform) { return find_transform(args, false); }
@@ -138,7 +153,8 @@ FUNCTION(matrix_from_axes) {
     PyObject *sequence;
     double axes[6];
     shmgraph_matrix matrix;
-    if (!PyArg_ParseTuple(args, "O", &sequence) || !read_doubles(sequence, axes, 6, "a position with its angles")) return NULL;
+    if (!PyArg_ParseTuple(args, "O", &sequence) || !read_doubles(sequence, axes, 6, "a position with its angles"))
+        return NULL;
     shmgraph_status status = shmgraph_matrix_from_axes(axes, &matrix);
     return status ? fail(status) : matrix_array(&matrix);
 }
@@ -151,5 +167,6 @@ FUNCTION(matrix_to_axes) {
     return status ? fail(status) : array_of_doubles(axes, 6, 0);
 }
 
-PyMethodDef transform_functions[] = {EXPORT(set_pose),         EXPORT(insert_frame),   EXPORT(transform), EXPORT(lookup), EXPORT(transform_points),
-                                     EXPORT(matrix_from_axes), EXPORT(matrix_to_axes), {0}};
+PyMethodDef transform_functions[] = {
+    EXPORT(set_pose),         EXPORT(insert_frame),     EXPORT(transform),      EXPORT(lookup),
+    EXPORT(transform_points), EXPORT(matrix_from_axes), EXPORT(matrix_to_axes), {0}};

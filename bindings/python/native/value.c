@@ -17,11 +17,11 @@ static bool import(const char *module_name, const char *name, PyObject **object)
 
 int prepare_values(void) {
     const char *values = "shmgraph._values";
-    bool ready = (keys_by_name = PyDict_New()) && import("numpy", "frombuffer", &frombuffer) && import("numpy", "empty", &empty) &&
-                 import("numpy", "integer", &numpy_integer) && import("numpy", "floating", &numpy_floating) &&
-                 import("numpy", "bool_", &numpy_bool) && import(values, "ITEM_TYPES", &item_types) &&
-                 import(values, "TYPE_NAMES", &type_names) && import(values, "natural_type", &natural_type) &&
-                 import(values, "as_list", &as_list);
+    bool ready = (keys_by_name = PyDict_New()) && import("numpy", "frombuffer", &frombuffer) &&
+                 import("numpy", "empty", &empty) && import("numpy", "integer", &numpy_integer) &&
+                 import("numpy", "floating", &numpy_floating) && import("numpy", "bool_", &numpy_bool) &&
+                 import(values, "ITEM_TYPES", &item_types) && import(values, "TYPE_NAMES", &type_names) &&
+                 import(values, "natural_type", &natural_type) && import(values, "as_list", &as_list);
     return ready ? 0 : -1;
 }
 
@@ -66,7 +66,8 @@ PyTypeObject KeyType = {
 Key *key_of(PyObject *name) {
     if (!PyUnicode_Check(name)) {
         if (PyObject_TypeCheck(name, &KeyType)) return (Key *)name;
-        return (Key *)PyErr_Format(PyExc_TypeError, "an attribute is named by a str or a Key, not %s", Py_TYPE(name)->tp_name);
+        return (Key *)PyErr_Format(PyExc_TypeError, "an attribute is named by a str or a Key, not %s",
+                                   Py_TYPE(name)->tp_name);
     }
     PyObject *key = PyDict_GetItemWithError(keys_by_name, name);
     if (key || PyErr_Occurred()) return (Key *)key;
@@ -128,7 +129,9 @@ PyObject *array_of_doubles(const double *numbers, int rows, int columns) {
 
 static bool is_a(PyObject *object, PyObject *class) { return PyObject_TypeCheck(object, (PyTypeObject *)class); }
 
-static bool is_whole(PyObject *object) { return (PyLong_Check(object) && !PyBool_Check(object)) || is_a(object, numpy_integer); }
+static bool is_whole(PyObject *object) {
+    return (PyLong_Check(object) && !PyBool_Check(object)) || is_a(object, numpy_integer);
+}
 
 static int mismatch(const Key *key, PyObject *object, uint32_t type) {
     refuse(SHMGRAPH_WRONG_TYPE, "attribute %R is %s, and cannot take a value of type %s", key->name, type_name(type),
@@ -158,7 +161,8 @@ static int encode_whole(const Key *key, PyObject *object, uint32_t type, shmgrap
 }
 
 static int encode_real(const Key *key, PyObject *object, uint32_t type, shmgraph_value *value) {
-    if (!PyFloat_Check(object) && !is_whole(object) && !is_a(object, numpy_floating)) return mismatch(key, object, type);
+    if (!PyFloat_Check(object) && !is_whole(object) && !is_a(object, numpy_floating))
+        return mismatch(key, object, type);
     double number = PyFloat_AsDouble(object);
     if (number == -1 && PyErr_Occurred()) return out_of_range(key, type);
     if (type == SHMGRAPH_FLOAT32 && isinf((float)number) && !isinf(number)) return out_of_range(key, type);
@@ -211,12 +215,15 @@ static uint32_t stored_type(Scope *scope, shmgraph_object target, shmgraph_key k
     shmgraph_value value;
     if (!target) return SHMGRAPH_ABSENT;
     /* Asking the graph first keeps a plain write out of what a transaction has read. */
-    if (!(scope->has_removed && in_transaction(scope)) && !shmgraph_get(scope->graph, target, key, NULL, &value, NULL)) return value.type;
-    if (in_transaction(scope) && !QUICK(scope, shmgraph_get(scope->acting, target, key, NULL, &value, NULL))) return value.type;
+    if (!(scope->has_removed && in_transaction(scope)) && !shmgraph_get(scope->graph, target, key, NULL, &value, NULL))
+        return value.type;
+    if (in_transaction(scope) && !QUICK(scope, shmgraph_get(scope->acting, target, key, NULL, &value, NULL)))
+        return value.type;
     return SHMGRAPH_ABSENT;
 }
 
-int encode_for(Scope *scope, shmgraph_object target, const Key *key, PyObject *object, shmgraph_value *value, PyObject **owner) {
+int encode_for(Scope *scope, shmgraph_object target, const Key *key, PyObject *object, shmgraph_value *value,
+               PyObject **owner) {
     *owner = NULL;
     uint32_t type = key->type == SHMGRAPH_ABSENT ? stored_type(scope, target, key->key) : key->type;
     if (type == SHMGRAPH_ABSENT) {

@@ -20,12 +20,17 @@ FUNCTION(watch) {
     Scope *graph;
     PyObject *nodes, *types, *attrs, *result = NULL;
     int not_mine, existing, agents;
-    if (!PyArg_ParseTuple(args, "O&O!O!O!ppp", to_scope, &graph, &PyTuple_Type, &nodes, &PyTuple_Type, &types, &PyTuple_Type,
-                          &attrs, &not_mine, &existing, &agents))
+    if (!PyArg_ParseTuple(args, "O&O!O!O!ppp", to_scope, &graph, &PyTuple_Type, &nodes, &PyTuple_Type, &types,
+                          &PyTuple_Type, &attrs, &not_mine, &existing, &agents))
         return NULL;
-    shmgraph_filter filter = {.node_count = (size_t)PyTuple_GET_SIZE(nodes), .type_count = (size_t)PyTuple_GET_SIZE(types),
-                              .attr_count = (size_t)PyTuple_GET_SIZE(attrs), .not_mine = not_mine, .existing = existing, .agents = agents};
-    if ((filter.nodes = handles_of(nodes, graph)) && (filter.types = texts_of(types)) && (filter.attrs = texts_of(attrs))) {
+    shmgraph_filter filter = {.node_count = (size_t)PyTuple_GET_SIZE(nodes),
+                              .type_count = (size_t)PyTuple_GET_SIZE(types),
+                              .attr_count = (size_t)PyTuple_GET_SIZE(attrs),
+                              .not_mine = not_mine,
+                              .existing = existing,
+                              .agents = agents};
+    if ((filter.nodes = handles_of(nodes, graph)) && (filter.types = texts_of(types)) &&
+        (filter.attrs = texts_of(attrs))) {
         shmgraph_watcher watcher = 0;
         shmgraph_status status = BLOCKING(shmgraph_watch(graph->handle, &filter, &watcher));
         result = handle_or_fail(status, watcher);
@@ -55,7 +60,8 @@ FUNCTION(watcher_next) {
     Py_ssize_t most;
     if (!PyArg_ParseTuple(args, "KLn", &watcher, &timeout, &most)) return NULL;
     shmgraph_buffer buffer = take_buffer();
-    shmgraph_status status = RUN(timeout || open_transactions, shmgraph_watcher_next(watcher, timeout, (size_t)most, &buffer));
+    shmgraph_status status =
+        RUN(timeout || open_transactions, shmgraph_watcher_next(watcher, timeout, (size_t)most, &buffer));
     if (status != SHMGRAPH_TIMEOUT && status != SHMGRAPH_INTERRUPTED) return all_records(status, &buffer, false);
     return_buffer(&buffer);
     return PyList_New(0);
@@ -83,5 +89,6 @@ FUNCTION(dsr_keep_deleted) {
     return none_or_fail(BLOCKING(shmgraph_dsr_keep_deleted(watcher)));
 }
 
-PyMethodDef watcher_functions[] = {EXPORT(watch),      EXPORT(watch_conflicts), EXPORT(dsr_watch),        EXPORT(watcher_next),
-                                   EXPORT(watcher_fd), EXPORT(watcher_close),   EXPORT(dsr_keep_deleted), {0}};
+PyMethodDef watcher_functions[] = {
+    EXPORT(watch),      EXPORT(watch_conflicts), EXPORT(dsr_watch),        EXPORT(watcher_next),
+    EXPORT(watcher_fd), EXPORT(watcher_close),   EXPORT(dsr_keep_deleted), {0}};
