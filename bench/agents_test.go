@@ -43,12 +43,14 @@ func readNumber(b *testing.B, child *proctest.Process) float64 {
 	return n
 }
 
-// untilDismissed says that the child is ready, and returns a context that ends with its input.
+const dismissal = "stop"
+
+// untilDismissed says that the child is ready, and returns a context that ends with its input, or at a dismissal.
 func untilDismissed() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	proctest.Say("ready")
 	go func() {
-		for _, ok := proctest.Hear(); ok; _, ok = proctest.Hear() {
+		for line, ok := proctest.Hear(); ok && line != dismissal; line, ok = proctest.Hear() {
 			proctest.Say(cpuNanoseconds())
 		}
 		cancel()

@@ -174,7 +174,10 @@ func writeBesideExporter(b *testing.B, strategy graph.Strategy) float64 {
 	w := reference.New(b, strategy, reference.Nodes)
 	child := startAgent(b, w, exporter)
 	defer child.Finish()
-	return reference.InTurn(b, w.Writes())[0]
+	for b.Loop() {
+		must(b, reference.Speed.Set(w.Next(), 1))
+	}
+	return float64(b.Elapsed()) / float64(b.N)
 }
 
 // newWriteAndExport makes a changeset of each write, which is the most that a write can cost.

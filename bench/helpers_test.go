@@ -89,9 +89,11 @@ func (f fixtures[F]) run(name string, run func(*testing.B, F)) {
 // time is run for a loop over one step.
 func (f fixtures[F]) time(name string, step func(fixture F, i int) error) {
 	f.run(name, func(b *testing.B, fixture F) {
+		before := cpuNanoseconds()
 		for i := 0; b.Loop(); i++ {
 			must(b, step(fixture, i))
 		}
+		b.ReportMetric(float64(cpuNanoseconds()-before)/float64(b.N), "cpu-ns")
 		floor.Report(b, b.Elapsed())
 	})
 }

@@ -49,7 +49,7 @@ func await(counter *atomic.Uint32, round uint32) bool {
 }
 
 // Bare is the least that delivery can cost: a store to a shared word, on which the receiver spins or has a futex.
-var Bare = Register("bare", Route{bareSender, bareReceiver})
+var Bare = Register("bare", Route{Sender: bareSender, Receiver: bareReceiver})
 
 const futexWait, futexWake = 0, 1
 

@@ -52,6 +52,8 @@ type Receiver func(round uint32) (Arrival, error)
 type Route struct {
 	Sender   func(dir string, mode Mode) (Sender, error)
 	Receiver func(dir string, mode Mode) (Receiver, error)
+	// Exit, if there is one, ends the process of either end.
+	Exit func()
 }
 
 var routes = map[string]Route{}
@@ -117,8 +119,17 @@ var receiverRole = proctest.Register("receiver", func(args []string) error {
 		shared.arrival = arrival
 		shared.done.Store(round)
 	}
+	exit(names)
 	return nil
 })
+
+func exit(names []string) {
+	for _, name := range names {
+		if exit := routes[name].Exit; exit != nil {
+			exit()
+		}
+	}
+}
 
 // sending is the state of the sending process.
 type sending struct {
@@ -154,7 +165,10 @@ var senderRole = proctest.Register("sender", func(args []string) (err error) {
 	for i := range names {
 		proctest.Say(reference.Quantile(s.heard[i], 0.5), reference.Quantile(s.read[i], 0.5))
 	}
-	return s.send(true)
+	if err = s.send(true); err == nil {
+		exit(names)
+	}
+	return err
 })
 
 func (s *sending) send(last bool) error {

@@ -9,7 +9,7 @@ import (
 )
 
 // Graph writes to each node of the World in turn, and an image to the first. The receiver watches them all.
-var Graph = Register("graph", Route{graphSender, graphReceiver})
+var Graph = Register("graph", Route{Sender: graphSender, Receiver: graphReceiver})
 
 func graphSender(dir string, mode Mode) (Sender, error) {
 	g, err := graph.Open(reference.SettingsIn(dir))

@@ -20,6 +20,7 @@ func InTurn(b *testing.B, sides ...Side) []float64 {
 	samples := make([][]float64, len(sides))
 	for b.Loop() {
 		for i, side := range sides {
+			require.NoError(b, side.Run(side.Batch)) // warms the caches again
 			start := lww.Now()
 			err := side.Run(side.Batch)
 			samples[i] = append(samples[i], float64(lww.Now()-start)/float64(side.Batch))
@@ -36,7 +37,7 @@ func InTurn(b *testing.B, sides ...Side) []float64 {
 
 // Writes is the side that writes a scalar of one node after another.
 func (w *World) Writes() Side {
-	return Side{20_000, func(n int) (err error) {
+	return Side{4000, func(n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
 			err = Speed.Set(w.Next(), float32(i))
 		}
@@ -46,7 +47,7 @@ func (w *World) Writes() Side {
 
 // Reads is the side that reads a scalar of one node after another.
 func (w *World) Reads() Side {
-	return Side{100_000, func(n int) (err error) {
+	return Side{16_000, func(n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
 			_, err = Speed.Get(w.Next())
 		}
