@@ -10,6 +10,18 @@ export interface LayoutJob {
 /** Steps times nodes: a few seconds of work. */
 const budget = 500_000;
 
+/** Lays the longest direction across, and stretches it: screens and names are wider than they are tall. */
+function widen(nodes: LayoutJob["nodes"]): LayoutJob["nodes"] {
+  const sum = (term: (x: number, y: number) => number): number => nodes.reduce((total, { x, y }) => total + term(x, y), 0);
+  const angle =
+    Math.atan2(
+      sum((x, y) => 2 * x * y),
+      sum((x, y) => x * x - y * y),
+    ) / 2;
+  const [sin, cos] = [Math.sin(angle), Math.cos(angle)];
+  return nodes.map(({ x, y }) => ({ x: 1.4 * (x * cos + y * sin), y: y * cos - x * sin }));
+}
+
 onmessage = ({ data: { spacing, nodes, links } }: MessageEvent<LayoutJob>) => {
   const steps = Math.ceil(Math.min(400, Math.max(5, budget / nodes.length)));
   const small = nodes.length <= 1000;
@@ -32,9 +44,9 @@ onmessage = ({ data: { spacing, nodes, links } }: MessageEvent<LayoutJob>) => {
         .strength(-8 * spacing)
         .theta(small ? 0.9 : 1.5),
     )
-    .force("x", forceX().strength(0.07))
-    .force("y", forceY().strength(0.09));
+    .force("x", forceX().strength(0.08))
+    .force("y", forceY().strength(0.08));
   if (small) simulation.force("apart", forceCollide(0.75 * spacing));
   simulation.tick(steps);
-  postMessage(nodes.map(({ x, y }) => ({ x, y })));
+  postMessage(widen(nodes));
 };

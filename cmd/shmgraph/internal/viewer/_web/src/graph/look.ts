@@ -89,7 +89,7 @@ export function newRenderer(container: HTMLElement, look: Look, labelled: Set<nu
         labelVisibility: (node, state) => (state.isHovered || labelled.has(node.key) ? "visible" : "hidden"),
         backdropVisibility: (node) => (look.isChosen(node) || look.isChanging(node) ? "visible" : "hidden"),
         backdropArea: "node",
-        backdropColor: theme.background,
+        backdropColor: "transparent",
         backdropPadding: 4,
         backdropShadowBlur: 0,
         backdropBorderWidth: (node) => (look.isChosen(node) ? 2.5 : 1.5),

@@ -40,7 +40,7 @@ function partsOf(name: FigureName, body: Body): Drawable[] {
   switch (name) {
     case "scan":
       return [
-        new Points(geometry, new PointsMaterial({ ...dots, size: 3, color: scanColor, depthTest: false, transparent: true })),
+        new Points(geometry, new PointsMaterial({ ...dots, size: 3, color: scanColor, transparent: true })),
         new Mesh(
           new BufferGeometry(),
           new MeshBasicMaterial({ color: scanColor, transparent: true, opacity: 0.08, side: DoubleSide, depthWrite: false }),
@@ -98,7 +98,7 @@ class Figure extends Group {
     super();
     this.body = body;
     this.parts = partsOf(kind, body);
-    for (const part of this.parts) part.frustumCulled = false;
+    for (const part of this.parts) Object.assign(part, { frustumCulled: false, renderOrder: 1 });
     this.add(...this.parts).matrixAutoUpdate = false;
   }
 

@@ -116,7 +116,7 @@ export const frames = computed<Frame[]>(() => {
 /** DSR's graphs name no unit. Few robots have many frames over 50 m from their parents, or nearly all within 50 mm. */
 function looksLikeMillimetres(): boolean {
   const lengths = [...placements.values()].map(({ translation }) => Math.hypot(...translation)).filter((length) => length > 0);
-  return lengths.filter((length) => length > 50).length > lengths.length / 2;
+  return lengths.filter((length) => length > 50).length > lengths.length / 4;
 }
 
 /** While the tree keeps its shape the guess goes only one way, or it would flip as a robot passes the origin. */
