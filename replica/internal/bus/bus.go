@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -115,6 +116,9 @@ func (b *Bus) connect(target Target) (err error) {
 func Explain(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return ErrOtherKey
+	}
+	if errors.Is(err, nats.ErrNoServers) || errors.Is(err, syscall.ECONNREFUSED) {
+		return errors.New("nothing listens there")
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return errors.New("what listens there is not shmgraph sync")
