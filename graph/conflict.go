@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -296,8 +295,7 @@ func (g *Graph) watchConflicts(ctx context.Context, visit func(Conflict) bool) e
 			}
 		}
 		told = open
-		// The time limit is for a writer that has died before it could ring.
-		for start := time.Now(); bell.Silent() && ctx.Err() == nil && g.seg.Err() == nil && time.Since(start) < time.Second; {
+		if ctx.Err() == nil {
 			bell.Sleep()
 		}
 	}

@@ -82,9 +82,7 @@ func (w *Watcher) Next(ctx context.Context) (event Event, err error) {
 			continue
 		}
 		bell.Sleep()
-		if bell.Silent() {
-			w.tracker.feed.Skip(bell)
-		}
+		w.tracker.feed.Skip(bell)
 	}
 }
 

@@ -191,3 +191,28 @@ func TestWaitingEndsWithTheContextOrTheWatcher(t *testing.T) {
 	require.False(t, open)
 	require.ErrorIs(t, w.Err(), graph.ErrClosed)
 }
+
+func TestUnrelatedWritesDoNotLapASleeper(t *testing.T) {
+	a, b := twoAgents(t)
+	wanted, other := insert(t, a, "wanted", keyCount.Is(0)), insert(t, a, "other", keyCount.Is(0))
+	w, err := b.Watch(graph.Filter{Nodes: []graph.Node{named(t, b, "wanted")}})
+	require.NoError(t, err)
+	events := w.Events(t.Context())
+	// A round counts only if the watcher had fallen asleep in time, which a busy machine can prevent.
+	for round := range int32(20) {
+		time.Sleep(50 * time.Millisecond)
+		for i := range int32(10_000) {
+			require.NoError(t, keyCount.Set(other, i))
+		}
+		require.NoError(t, keyCount.Set(wanted, round))
+		require.NoError(t, keyCount.Set(other, 0))
+		event := <-events
+		if event.Kind == graph.Changed && !event.Listed {
+			return
+		}
+		for event.Kind == graph.Lapped {
+			event = <-events
+		}
+	}
+	t.Fatal("the sleeper was lapped every time")
+}

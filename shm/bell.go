@@ -36,15 +36,19 @@ type bellSlot struct {
 	owner  atomic.Uint64
 	futex  atomic.Uint32 // a count of sleeps (30 bits) and a state (2 bits)
 	ignore atomic.Uint32 // a Holder whose changes need not wake it
-	_      [48]byte
+	rungAt atomic.Int64  // no later than the first ring since it was armed, or 0
+	_      [40]byte
 }
 
 const (
 	bellArmed   = iota + 1 // 0 is awake
 	bellRinging            // a waker may have died before its system call, so the next one makes it too
 
-	// sleepLimit is how late a watcher hears of a change whose writer stopped just before waking it.
-	sleepLimit = 100 * time.Millisecond
+	// sleepLimit is a last resort. It is the janitor that makes up for a writer who stops before it can ring.
+	sleepLimit = 10 * time.Second
+	shortSleep = 100 * time.Millisecond
+	// stallLimit is longer than a running writer takes from its message to its ring.
+	stallLimit = time.Millisecond
 
 	futexWait = 0
 	futexWake = 1
@@ -114,6 +118,7 @@ func (b *Bell) Close() {
 // Arm asks to be woken. The caller must look for changes once more before it sleeps, and Disarm in the end.
 func (b *Bell) Arm() {
 	b.armed = (b.slot.futex.Load()+4)&^3 | bellArmed
+	b.slot.rungAt.Store(0)
 	b.slot.futex.Store(b.armed)
 	b.seg.asleep[b.index/64].Or(1 << (b.index % 64)) // Pair 12
 	failpoint.At("bell/armed")
@@ -122,9 +127,12 @@ func (b *Bell) Arm() {
 // Disarm spares the writers the cost of waking.
 func (b *Bell) Disarm() { b.seg.asleep[b.index/64].And(^uint64(1 << (b.index % 64))) }
 
-// Sleep returns once the bell has rung since Arm, or after a short while, or for no reason.
+// Sleep returns once the bell has rung since Arm, or a writer may have failed to ring it, or for no reason.
 func (b *Bell) Sleep() {
 	limit := unix.NsecToTimespec(int64(sleepLimit))
+	if b.seg.version == 1 || !b.seg.janitor.running.Load() { // see Feed.Skip for the first
+		limit = unix.NsecToTimespec(int64(shortSleep))
+	}
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&b.slot.futex)), futexWait, uintptr(b.armed),
 		uintptr(unsafe.Pointer(&limit)), 0, 0)
 }
@@ -138,12 +146,46 @@ func (b *Bell) Ring() { b.slot.ring() }
 func (slot *bellSlot) ring() {
 	word := slot.futex.Load()
 	ringing := word&^3 | bellRinging
+	if word&3 == bellArmed {
+		slot.rungAt.CompareAndSwap(0, Now())
+	}
 	if word != ringing && (word&3 != bellArmed || !slot.futex.CompareAndSwap(word, ringing)) {
 		return
 	}
 	failpoint.At("bell/ringing")
-	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&slot.futex)), futexWake, 1)
+	slot.nudge()
 	slot.futex.CompareAndSwap(ringing, word&^3)
+}
+
+// nudge makes a sleeper look, and leaves its bell silent.
+func (slot *bellSlot) nudge() {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&slot.futex)), futexWake, 1)
+}
+
+func (s *Segment) eachOwnSleeper(visit func(*bellSlot)) {
+	for word := range s.usedBellWords() {
+		for sleepers := s.asleep[word].Load(); sleepers != 0; sleepers &= sleepers - 1 {
+			if slot := &s.bells[word*64+bits.TrailingZeros64(sleepers)]; slot.owner.Load() == uint64(s.self) {
+				visit(slot)
+			}
+		}
+	}
+}
+
+// mayOweRing reports whether a writer may have stopped between a change and the ring for it. It has its lane
+// until then, and whoever takes over the lane of a dead one rings every bell.
+func (s *Segment) mayOweRing() bool {
+	lanes, long := s.usedLanes(), Now()-int64(stallLimit)
+	for i := range lanes {
+		lane := &lanes[i]
+		if r := s.ringOf(lane); r != nil && laneWord(lane.busy.Load()).state() >= laneTaken {
+			// A message that is still unfinished is later than the last finished one.
+			if sent, _ := r.timeAt(slotWord(lane.latest.Load()).position()); sent < long || sent > Now() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *Segment) usedBellWords() int { return int(min(s.bellMark.Load(), maxBells)+63) / 64 }

@@ -63,13 +63,30 @@ func (f *Feed) lanes() []sharedLane {
 	return lanes
 }
 
-// Skip passes over what cannot interest a bell that has stayed armed since before the last Read. A writer rings
-// before its lane's next message, so only the latest message of each lane is in doubt.
+// Skip passes over what cannot interest a bell that has stayed armed since before the last Read, so that unrelated
+// writes do not lap a sleeper. A writer rings before it reads the clock for its lane's next message. So of the
+// messages from before the first ring, only the latest of each lane is in doubt.
 func (f *Feed) Skip(b *Bell) {
-	lanes := f.seg.usedLanes()
-	for i := range f.cursors[:min(len(f.cursors), len(lanes))] {
-		if c, latest := &f.cursors[i], slotWord(lanes[i].latest.Load()).position(); latest > c.position && b.Silent() {
+	const worthSkipping = 64
+	lanes := f.lanes()
+	for i := range lanes {
+		c, latest := &f.cursors[i], slotWord(lanes[i].latest.Load()).position()
+		if latest <= c.position {
+			continue
+		}
+		if b.Silent() {
 			c.position, c.stalled = latest, false
+			continue
+		}
+		// A segment of version 1 may have writers that do not date their rings.
+		r := f.seg.ringOf(&lanes[i])
+		if latest-c.position < worthSkipping || r == nil || f.seg.version == 1 {
+			continue
+		}
+		for at, rungAt := latest, b.slot.rungAt.Load(); at > c.position && latest-at < ringSlots; at-- {
+			if time, found := r.timeAt(at); found && time < rungAt {
+				c.position, c.stalled = at, false
+			}
 		}
 	}
 }

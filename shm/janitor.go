@@ -1,29 +1,37 @@
 package shm
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/shmgraph/shmgraph/internal/failpoint"
 )
 
-// patrolPeriod is how long a death or the loss of the file's name can go unnoticed.
-const patrolPeriod = 200 * time.Millisecond
+// patrolPeriod is how long a death, the loss of the file's name or a ring that is owed can go unnoticed.
+// Each round costs an idle agent about 0.2 ms, most of it the wake-up.
+const patrolPeriod = 250 * time.Millisecond
 
 // janitor is the goroutine with which each agent does its share of the upkeep, in place of a daemon.
-type janitor struct{ quit, done chan struct{} }
+type janitor struct {
+	quit, done chan struct{}
+	running    atomic.Bool
+}
 
 // StartJanitor begins the upkeep. It calls chores after each round, for the upkeep of the layer above.
 func (s *Segment) StartJanitor(chores func()) {
 	if failpoint.Scheduled() {
 		return
 	}
-	s.janitor = janitor{quit: make(chan struct{}), done: make(chan struct{})}
+	s.janitor.quit, s.janitor.done = make(chan struct{}), make(chan struct{})
+	s.janitor.running.Store(true)
 	go func() {
 		defer close(s.janitor.done)
+		defer s.eachOwnSleeper((*bellSlot).ring)
+		defer s.janitor.running.Store(false)
 		// An agent that only looks and leaves is spared the work.
 		timer := time.NewTimer(patrolPeriod / 100)
 		defer timer.Stop()
-		for {
+		for members := s.Members(); ; {
 			select {
 			case <-s.janitor.quit:
 				return
@@ -31,6 +39,10 @@ func (s *Segment) StartJanitor(chores func()) {
 			}
 			if s.checkName(); !s.usable() {
 				return
+			}
+			if now := s.Members(); s.AnyAsleep() && (now != members || s.mayOweRing()) {
+				members = now
+				s.eachOwnSleeper((*bellSlot).nudge)
 			}
 			if s.takePatrolTurn() {
 				s.Reclaim()
@@ -47,7 +59,7 @@ func (s *Segment) takePatrolTurn() bool {
 	return uint64(now-last) >= uint64(patrolPeriod/2) && s.lastPatrol.CompareAndSwap(last, now)
 }
 
-func (j janitor) stop() {
+func (j *janitor) stop() {
 	if j.quit != nil {
 		close(j.quit)
 		<-j.done

@@ -60,6 +60,17 @@ func (s *Segment) ringOf(lane *sharedLane) *ring {
 	return (*ring)(unsafe.Add(s.base, page*pageBytes))
 }
 
+// timeAt returns the time of the message that begins at a position, and false if the ring has none there.
+func (r *ring) timeAt(position uint64) (int64, bool) {
+	first := &r[position%ringSlots]
+	w := slotWord(first.word.Load()) // Pair 11
+	time := int64(first.payload[1])
+	if fenceLoads(); w.position() != position || w.state() == slotBlank || first.word.Load() != uint64(w) { // Pair 10
+		return 0, false
+	}
+	return time, true
+}
+
 func (l *Lane) makeRing() error {
 	s, state := l.seg, newPageState(pageRing, l.index)
 	// An earlier owner may have died just before it could record the ring.
