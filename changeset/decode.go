@@ -16,6 +16,8 @@ type Decoder struct {
 	in      wire.Reader
 	names   []Name // by number in the changeset; nil for storage
 	writes  []*Entry
+	last    *Entry
+	placed  uint64
 	records arena[Record]
 	entries arena[Entry]
 	dots    arena[mvreg.Dot]
@@ -70,7 +72,7 @@ const (
 
 // Decode reads one row. Entries and deps come out sorted by their names.
 func (d *Decoder) Decode(data []byte, row *Row) error {
-	d.in, d.writes = wire.NewReader(data), d.writes[:0]
+	d.in, d.writes, d.last, d.placed = wire.NewReader(data), d.writes[:0], nil, 0
 	in := &d.in
 	*row = Row{Kind: Kind(in.UpTo(math.MaxUint8)), Key: in.Bytes()}
 	row.Siblings = d.records.take(in.Count(minRecordBytes))
@@ -161,10 +163,12 @@ func (d *Decoder) entry(e *Entry, v mvreg.VersionVector) {
 	} else if write := in.Number(); write < uint64(len(d.writes)) {
 		first := d.writes[write]
 		e.Dot, cell.Stamp, e.Deps = first.Dot, first.Value.Stamp, first.Deps
+	} else if write == uint64(len(d.writes)) && d.last != nil {
+		e.Dot, cell.Stamp, e.Deps = d.last.Dot, d.last.Value.Stamp, nil
 	} else {
 		in.Fail()
 	}
-	if flags&hasLineage != 0 {
+	if d.last = e; flags&hasLineage != 0 {
 		e.Lineage = d.vector()
 	}
 	switch {
@@ -174,8 +178,13 @@ func (d *Decoder) entry(e *Entry, v mvreg.VersionVector) {
 		cell.Type, cell.Data = uint8(in.UpTo(math.MaxInt8)), in.Bytes()
 	case cell.Form == Placed && d.names != nil:
 		in.Fail()
+	case cell.Form == placedAtStamp && d.names == nil:
+		cell.Form, cell.Ref = Placed, uint64(cell.Stamp.Time)
+	case cell.Form == placedAsLast && d.names == nil:
+		cell.Form, cell.Ref = Placed, d.placed
 	default:
 		cell.Type, cell.Size, cell.Ref = uint8(in.UpTo(math.MaxInt8)), uint32(in.UpTo(math.MaxUint32)), in.Word()
+		d.placed = cell.Ref
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 type Encoder struct {
 	names  *numbering // nil for storage
 	writes []mvreg.Dot
+	last   *Entry            // of the row
+	placed uint64            // the Ref of its last Placed value
 	index  map[mvreg.Dot]int // of the writes, once they are too many to search
 }
 
@@ -21,7 +23,7 @@ const maxSearchedWrites = 16
 func (e *Encoder) Append(buf []byte, row *Row) []byte {
 	buf = wire.AppendBytes(wire.AppendNumber(buf, row.Kind), row.Key)
 	buf = wire.AppendNumber(buf, len(row.Siblings))
-	e.writes = e.writes[:0]
+	e.writes, e.last, e.placed = e.writes[:0], nil, 0
 	clear(e.index)
 	deleted := false
 	for i := range row.Siblings {
@@ -38,6 +40,7 @@ func (e *Encoder) Append(buf []byte, row *Row) []byte {
 	if deleted {
 		buf = wire.AppendBytes(appendStamp(buf, row.Deleted), row.LastType)
 	}
+	e.last = nil
 	return buf
 }
 
@@ -74,13 +77,24 @@ func (e *Encoder) appendName(buf []byte, name Name) []byte {
 
 func (e *Encoder) appendEntry(buf []byte, v mvreg.VersionVector, entry *Entry) []byte {
 	cell, form := &entry.Value, entry.Value.Form
-	if form == Placed && e.names != nil {
+	switch {
+	case form != Placed:
+	case e.names != nil:
 		form = Inline
+	case cell.Ref == uint64(cell.Stamp.Time):
+		form = placedAtStamp
+	case cell.Ref == e.placed:
+		form = placedAsLast
+	default:
+		e.placed = cell.Ref
 	}
-	write, shared := 0, false
+	write, shared := len(e.writes), false
 	if len(entry.Deps) != 0 {
 		write, shared = e.noteWrite(entry.Dot)
+	} else if last := e.last; last != nil {
+		shared = len(last.Deps) == 0 && last.Dot == entry.Dot && last.Value.Stamp == cell.Stamp
 	}
+	e.last = entry
 	buf = append(buf, byte(form)|bit(entry.Removed, isRemoved)|bit(entry.Restored, isRestored)|
 		bit(len(entry.Lineage) != 0, hasLineage)|bit(cell.Decided, isDecided)|bit(shared, sharesWrite))
 	if buf = e.appendName(buf, entry.Key); shared {
@@ -95,7 +109,7 @@ func (e *Encoder) appendEntry(buf []byte, v mvreg.VersionVector, entry *Entry) [
 		buf = AppendVector(buf, entry.Lineage)
 	}
 	switch {
-	case entry.Removed:
+	case entry.Removed, cell.Form == Placed && form > Placed:
 		return buf
 	case form == Inline:
 		return wire.AppendBytes(append(buf, cell.Type), cell.Data)

@@ -38,6 +38,10 @@ const (
 	Hashed
 	// Known values are left out, since the receiver is thought to have that very write.
 	Known
+
+	// A stored row has no use for the last two, and their codes stand there for Placed values whose Ref goes without saying.
+	placedAtStamp = Hashed
+	placedAsLast  = Known
 )
 
 // Cell is a value with its origin. Entries that have one dot share Stamp and Decided.
@@ -45,7 +49,7 @@ type Cell struct {
 	Stamp   lww.Stamp // of the commit, on the writer's host
 	Data    []byte
 	Ref     uint64
-	Size    uint32 // of a value that is not Inline
+	Size    uint32 // of a value that is Hashed or Known
 	Type    uint8  // a graph.Type
 	Form    Form
 	Decided bool // the write depended on something that it had read
@@ -105,7 +109,8 @@ const (
 	isRestored
 	hasLineage
 	isDecided
-	sharesWrite // the number of an earlier write with deps follows, in place of the dot, stamp and deps
+	sharesWrite // the number of an earlier write with deps follows, in place of the dot, stamp and deps;
+	// or the number of those writes, for the dot and stamp of the entry before
 )
 
 // maxAuthor is the highest agent id.

@@ -256,7 +256,8 @@ func (l *ledger) writeDifferences(r *row) error {
 	}
 	for rest := l.diffs; len(rest) != 0; {
 		n, deps := 1, rest[0].deps
-		for deps != nil && n < len(rest) && rest[n].deps != nil && &rest[n].deps[0] == &deps[0] {
+		for n < len(rest) && (deps != nil && rest[n].deps != nil && &rest[n].deps[0] == &deps[0] ||
+			!l.g.mv && rest[n].Value.Stamp == rest[0].Value.Stamp) {
 			n++
 		}
 		l.writes, l.deps = l.writes[:0], l.deps[:0]
@@ -271,7 +272,9 @@ func (l *ledger) writeDifferences(r *row) error {
 		if err := l.write(r, mvreg.Change[changeset.Name, changeset.Cell]{Writes: l.writes, Reads: l.deps}); err != nil {
 			return err
 		}
-		rest = rest[n:]
+		if rest = rest[n:]; n > 1 && !l.g.mv { // they share a dot only to be shorter
+			r.eachEntry(func(entry *changeset.Entry) { entry.Deps = nil })
+		}
 	}
 	return nil
 }
@@ -297,7 +300,7 @@ func (l *ledger) lift(r *row) (err error) {
 			return
 		}
 		cell.Data, err = l.bytesOf(f)
-		cell.Type, cell.Size = uint8(f.typ()), uint32(len(cell.Data))
+		cell.Type = uint8(f.typ())
 		if l.rules.localAttrs[sym] {
 			cell.Form, r.changed = changeset.Inline, true
 		}

@@ -297,7 +297,7 @@ func (l *ledger) editsToShow(r *row, old parts) []edit {
 		if l.g.mv { // the stamp is of another clock, and its author of another host
 			a.stamp = replaced.stamp().Next(now, l.g.agentID)
 		}
-		cell.Form, cell.Ref, cell.Size = changeset.Placed, uint64(a.stamp.Time), uint32(len(cell.Data))
+		cell.Form, cell.Ref = changeset.Placed, uint64(a.stamp.Time)
 		edits, l.attrs = append(edits, edit{symbol: sym, attr: int32(len(l.attrs))}), append(l.attrs, a)
 	}
 	removeBelow(maxSymbol + 1)
