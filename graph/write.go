@@ -93,7 +93,7 @@ func (w *work) patchOwnCopy(h handle, k *key, bits uint64) bool {
 }
 
 // patchAll is the quick way to write: one copy and one CAS, with no transaction. It reports false, having done
-// nothing, unless every attribute is there and every value fits.
+// nothing, unless every attribute is there and every value fits, but for one short list.
 func (h handle) patchAll(patches []patch) (done bool, err error) {
 	w := h.scope.work.Load()
 	if w.mode != direct ||
@@ -115,9 +115,12 @@ func (h handle) patchAll(patches []patch) (done bool, err error) {
 		if !ok || p.kind() != kindNode && (p.kind() != kindEdge || !w.endsExist(h.identity)) {
 			break
 		}
-		stamp := lww.Stamp{Time: lww.Now(), Agent: w.g.agentID}
+		stamp, resized := lww.Stamp{Time: lww.Now(), Agent: w.g.agentID}, false
 		for n, patch := range patches {
 			i, found := p.search(patch.symbol)
+			if found && !resized && !p.fits(p.slot(i), patch.value) {
+				p, resized = p.makeRoom(lane, i, patch.value), true
+			}
 			if !found || !p.fits(p.slot(i), patch.value) {
 				lane.Release()
 				return false, nil
@@ -140,6 +143,31 @@ func (h handle) patchAll(patches []patch) (done bool, err error) {
 	}
 	lane.Release()
 	return done || err != nil, err
+}
+
+// makeRoom resizes a lane's draft so that a short list fits in place of another. If it cannot, it changes nothing.
+func (p parts) makeRoom(lane *shm.Lane, i int, v *Value) parts {
+	f, ok := p.field(i)
+	if !ok || f.typ() != v.typ || f.isBlob() || v.size() > maxInline {
+		return p
+	}
+	start, growth := f.offset(), wordsFor(v.size())-len(f.stored)
+	words := record(lane.Resize(len(p.words) + growth))
+	if words == nil {
+		return p
+	}
+	end := start + len(f.stored)
+	if copy(words[end+growth:], p.words[end:]); &words[0] != &p.words[0] {
+		copy(words, p.words[:start])
+	}
+	p.words = words
+	words[fixedWords+2*i] = f.key&^blobSize | uint64(v.size())
+	for later := i + 1; later < p.count(); later++ {
+		if !p.slot(later).typ().isShort() {
+			words[fixedWords+2*later] += uint64(growth << sizeBits)
+		}
+	}
+	return p
 }
 
 // Remove takes attributes away, all at one instant. If one of them is not there it fails with ErrNotFound.

@@ -1,13 +1,14 @@
 package shm
 
 import (
+	"cmp"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/shmgraph/shmgraph/internal/failpoint"
 )
 
-// A single write replaces one record by another of the same size, with the same blobs:
+// A single write replaces one record by another with the same blobs:
 //
 //	1. Begin     announce the Ref in the lane
 //	2. Draft     load the head, then the epoch; copy the record to a block of the lane's cache
@@ -25,6 +26,7 @@ type draft struct {
 	epoch  uint64
 	cached *uint32 // the top of the cache, which has the copy's block
 	fresh  *recordHeader
+	moved  uint64 // the old record's size, if Resize has put the copy in another class
 }
 
 // Begin takes a lane for single writes to one object. The caller must Release it.
@@ -67,7 +69,7 @@ func (l *Lane) Draft(birth uint32) ([]uint64, error) {
 	cached := &cache[len(cache)-1]
 	fresh := recordAt(base, Addr(*cached))
 	d := &l.draft // field by field: a whole struct would be built on the stack and stall on being copied
-	d.word, d.head, d.epoch, d.cached, d.fresh = word, h, epoch.number(), cached, fresh
+	d.word, d.head, d.epoch, d.cached, d.fresh, d.moved = word, h, epoch.number(), cached, fresh, 0
 	words := wordsAt(base, Addr(*cached).index()+1, headerWords-1+size) // all but the tag
 	copy(words, wordsAt(base, start+1, headerWords-1+size))
 	if !(Seen{word, uint64(h)}).Unchanged() {
@@ -113,6 +115,27 @@ func (l *Lane) redraft(birth uint32) ([]uint64, error) {
 	return words, err
 }
 
+// Resize gives the draft another size, once, and returns its new words. These may be another block, into which
+// the caller must copy all that it needs of the old ones. It returns nil if the lane has no block at hand.
+func (l *Lane) Resize(size int) []uint64 {
+	d, words := &l.draft, headerWords+uint64(size)
+	if words > maxClassWords {
+		return nil
+	}
+	if old := d.fresh.size(); classOf(words) != classOf(headerWords+old) {
+		cache := l.cache[classOf(words)]
+		if len(cache) == 0 || Addr(cache[len(cache)-1]) < l.poolStart { // the reserve is not for growth
+			return nil
+		}
+		d.cached, d.moved = &cache[len(cache)-1], old
+		fresh := l.seg.record(Addr(*d.cached))
+		fresh.shape, fresh.birth, fresh.prev = d.fresh.shape, d.fresh.birth, d.fresh.prev
+		d.fresh = fresh
+	}
+	d.fresh.shape = d.fresh.shape&^MaxRecordWords | uint64(size)
+	return l.seg.words(Addr(*d.cached).index()+headerWords, uint64(size))
+}
+
 // Publish makes the draft the object's record and sends the message, unless the object has changed since
 // Draft. The message must have the Ref in the high half of its first word, and at most MaxMessageWords.
 func (l *Lane) Publish(time int64, message []uint64) bool {
@@ -139,13 +162,13 @@ func (l *Lane) Publish(time int64, message []uint64) bool {
 	failpoint.At("write/swapped")
 	l.finishMessage(slotDone)
 	failpoint.At("write/finished")
-	if !keep && old >= l.poolStart {
+	if !keep && old >= l.poolStart && d.moved == 0 {
 		l.seg.setTag(old, l.held)
 		*d.cached = uint32(old)
 	} else {
 		cache := &l.cache[classOf(headerWords+size)]
 		*cache = (*cache)[:len(*cache)-1]
-		l.retire(old, size, keep, d.epoch)
+		l.retire(old, cmp.Or(d.moved, size), keep, d.epoch)
 	}
 	failpoint.At("write/retired")
 	return true
