@@ -9,6 +9,7 @@ import (
 
 	"github.com/shmgraph/shmgraph/changeset"
 	"github.com/shmgraph/shmgraph/mvreg"
+	"github.com/shmgraph/shmgraph/shm"
 )
 
 // Applied says what a changeset did.
@@ -169,6 +170,10 @@ func (in *arrival) apply(l *ledger) error {
 		return &IncompleteError{j.incomplete}
 	}
 	in.applied.Quarantined += len(j.refused) - len(in.refused)
+	// Deletes and overwrites may use the reserve of a full segment, as an agent's do.
+	if l.txn.Policy.Need = shm.NeedRoom; j.growth <= 0 && len(j.refused) == 0 {
+		l.txn.Policy.Need = shm.NeedReplace
+	}
 	if err := errors.Join(l.show(), l.quarantine(j.refused...)); err != nil {
 		return err
 	}

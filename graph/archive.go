@@ -168,9 +168,7 @@ func (j *joiner) archiveSiblings(r *row) error {
 		if typ, err := j.g.symbolOf(string(name), nil); err != nil {
 			return err
 		} else if j.rules.archived[typ] {
-			if err := j.archive(j.rules, r.Key, r.Siblings[i].Shown); err != nil {
-				return err
-			}
+			j.versions = append(j.versions, changeset.Row{Key: r.Key, Siblings: changeset.Siblings{r.Siblings[i].Clone()}})
 		}
 	}
 	return nil

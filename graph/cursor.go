@@ -313,7 +313,7 @@ func (c *Cursor) Heartbeat() (*Changeset, error) {
 		return nil, err
 	}
 	if c.tail.owed == scanNothing && len(c.tail.commits) == 0 && c.hoped == nil {
-		if err := c.prepare(smallLane, Limits{}, 0); err != nil { // begins a round
+		if err := c.prepare(packer{lane: smallLane}, 0); err != nil { // begins a round
 			return nil, err
 		}
 	}

@@ -60,7 +60,10 @@ func (g *Graph) closeOldLedger() error {
 	case !g.isLedgerBegun():
 		return nil
 	case g.mv:
-		return g.absorbAll()
+		if err := g.absorbAll(); !errors.Is(err, ErrFull) {
+			return err
+		}
+		return g.absorbStored() // what has no row is new whatever its stamps say
 	}
 	return g.transact(context.Background(), shm.Policy{Need: shm.NeedDelete, Foreign: true}, func(w *work) error {
 		err := w.dropRecordRows()

@@ -20,6 +20,7 @@ type joiner struct {
 	outlived   mvreg.VersionVector
 	incomplete []string
 	refused    []Quarantined
+	growth     int // in weight
 }
 
 func (j *joiner) join(theirs *changeset.Row, origin int) (changed bool, err error) {
@@ -42,7 +43,7 @@ func (j *joiner) join(theirs *changeset.Row, origin int) (changed bool, err erro
 	if err := j.absorb(r); err != nil {
 		return false, err
 	}
-	before, counter := *r.view(), j.head.counter
+	before, counter, weight := *r.view(), j.head.counter, r.weight()
 	for i := 0; i < len(theirs.Siblings) && err == nil; i++ {
 		var joined bool
 		switch record := &theirs.Siblings[i]; {
@@ -73,6 +74,7 @@ func (j *joiner) join(theirs *changeset.Row, origin int) (changed bool, err erro
 	} else if j.flags&isGuarded != 0 {
 		err = errors.Join(j.archiveSiblings(r), j.defendOwned(r, &before))
 	}
+	j.growth += r.weight() - weight
 	if counter == j.head.counter && hasAll(theirs.Siblings, r.Siblings) {
 		r.source = j.from.ID
 	}

@@ -45,6 +45,8 @@ type ledger struct {
 	writes  []mvreg.Write[changeset.Name, changeset.Cell]
 	deps    []changeset.Name
 	attrs   []Attr
+
+	versions []changeset.Row // to archive once the rows are stored, since those may have the same
 }
 
 // row is a row in memory. Once it is absorbed, its Placed values have their Data.
@@ -83,6 +85,17 @@ func (r *row) view() *changeset.Record {
 
 // touch notes that the siblings have changed.
 func (r *row) touch() { r.merged, r.changed = changeset.Record{}, true }
+
+// isNew reports whether storing the row would add one.
+func (r *row) isNew() bool { return r.changed && r.self == 0 }
+
+// weight is about how many bytes an absorbed row and its object take.
+func (r *row) weight() int {
+	const perRecord, perEntry = 128, 32
+	bytes := min(len(r.Siblings), 1) * perRecord
+	r.visitEntries(func(entry *changeset.Entry) { bytes += perEntry + len(entry.Value.Data) })
+	return bytes
+}
 
 // eachEntry is visitEntries for a visit that changes them.
 func (r *row) eachEntry(visit func(*changeset.Entry)) {
@@ -138,8 +151,9 @@ func (g *Graph) putLedger(l *ledger) {
 func (l *ledger) open(w *work) (err error) {
 	l.work, l.headChanged, l.opened = w, false, lww.Now()
 	l.discard()
-	if l.rules, err = w.g.currentRules(); err == nil {
-		l.head, err = w.readHead()
+	// A later change of the rules changes the head too, and so makes a transaction run again.
+	if l.head, err = w.readHead(); err == nil {
+		l.rules, err = w.g.currentRules()
 	}
 	return err
 }
@@ -149,7 +163,7 @@ func (l *ledger) discard() {
 	for _, r := range l.rows {
 		delete(l.byHash, r.hash)
 	}
-	l.rows, l.text = l.rows[:0], l.text[:0]
+	l.rows, l.text, l.versions = l.rows[:0], l.text[:0], nil
 	l.decoder.Reset()
 }
 

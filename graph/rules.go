@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,7 +131,7 @@ func (g *Graph) changeRules(rules []Rule, revoke bool) error {
 	})
 	if err == nil && slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 1 }) {
 		// Rows must take their values out of what has become local before an agent overwrites it.
-		_ = g.absorbAll() // the rules hold; an export does what this cannot
+		_ = g.absorbStored() // the rules hold; an export does what this cannot
 	}
 	return err
 }
@@ -176,6 +175,8 @@ type ruleSet struct {
 	seen [len(ruleKeys)]shm.Seen
 	list []Rule
 	host string
+	// localDot is that of the last change to the local rules. To have had one and lost it again is a change too.
+	localDot mvreg.Dot
 
 	localAttrs, localTypes, archived map[symbol]bool
 	owners                           map[symbol][]Rule // those for one node first
@@ -218,7 +219,7 @@ func (g *Graph) readRules() (*ruleSet, error) {
 		h, err := w.readHead()
 		set.list, set.host = nil, h.site.Host
 		for i := 0; i < len(rows) && err == nil; i++ {
-			set.list, err = w.appendRules(set.list, rows[i])
+			err = w.addRules(set, rows[i])
 		}
 		return err
 	})
@@ -242,13 +243,17 @@ func (g *Graph) readRules() (*ruleSet, error) {
 	return set, err
 }
 
-func (w *work) appendRules(rules []Rule, row object) ([]Rule, error) {
+func (w *work) addRules(set *ruleSet, row object) (err error) {
 	var stored changeset.Row
 	words, _, _ := w.peek(row.ref(), 0)
 	if _, body, ok := w.bodyOf(words); !ok || new(changeset.Decoder).Decode(body, &stored) != nil {
-		return nil, errMalformed(row.ref())
+		return errMalformed(row.ref())
 	}
-	return w.g.rulesIn(rules, &stored)
+	if stored.Kind == localRulesRow {
+		set.localDot = stored.Siblings.View().Dot
+	}
+	set.list, err = w.g.rulesIn(set.list, &stored)
+	return err
 }
 
 func (g *Graph) rulesIn(rules []Rule, stored *changeset.Row) ([]Rule, error) {
@@ -265,6 +270,4 @@ func (g *Graph) rulesIn(rules []Rule, stored *changeset.Row) ([]Rule, error) {
 	return rules, nil
 }
 
-func (s *ruleSet) sameLocalRules(other *ruleSet) bool {
-	return s == other || maps.Equal(s.localAttrs, other.localAttrs) && maps.Equal(s.localTypes, other.localTypes)
-}
+func (s *ruleSet) sameLocalRules(other *ruleSet) bool { return s.localDot == other.localDot }

@@ -55,7 +55,7 @@ func (w *work) lostValues(h handle, k *key) (values []Value, err error) {
 	}
 	self, words, err := w.findRow(w.keyBuffer)
 	stored, body, _ := w.bodyOf(words)
-	if stored.object != h.object || stored.state&isConflicted == 0 {
+	if stored.object != h.object && stored.object != 0 || stored.state&isConflicted == 0 {
 		return nil, err
 	}
 	var r row

@@ -99,6 +99,11 @@ func (l *ledger) store() error {
 			l.announced = append(l.announced, e)
 		}
 	}
+	for _, version := range l.versions {
+		if err := l.archive(l.rules, version.Key, version.Siblings[0].Shown); err != nil {
+			return err
+		}
+	}
 	return l.storeHead()
 }
 
@@ -130,8 +135,11 @@ func (g *Graph) absorbInView(l *ledger, fn func(*ledger) error) (err error) {
 			return err
 		})
 		if err == nil && l.headChanged {
-			planned := l.head
-			err = g.transact(context.Background(), shm.Policy{Foreign: true}, func(w *work) error {
+			planned, need := l.head, shm.NeedReplace
+			if slices.ContainsFunc(l.rows, (*row).isNew) {
+				need = shm.NeedRoom
+			}
+			err = g.transact(context.Background(), shm.Policy{Need: need, Foreign: true}, func(w *work) error {
 				l.work, l.head = w, planned
 				return l.storeAbsorbed()
 			})
