@@ -24,7 +24,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 0, "the first seed of the damage")
-	seeds     = flag.Int("seeds", 0, "how many damaged files to try (default 1000, or 20 with -short)")
+	seeds     = flag.Int("seeds", 0, "how many damaged files to try (default: some hundreds, or 20 with -short)")
 )
 
 // victim is a file to damage. Most of a segment is zeroes that nothing reads, so damage aims at the words in use:
@@ -33,6 +33,7 @@ type victim struct {
 	sound, scratch segmentFile
 	regions        [][]int
 	settings       graph.GraphSettings
+	use            func(g *graph.Graph, ok func(error) bool) // beside reading and writing everything
 }
 
 const victimNodes = 60
@@ -76,6 +77,11 @@ func newVictim(t testing.TB) *victim {
 		})
 	}))
 
+	v.findRegions()
+	return v
+}
+
+func (v *victim) findRegions() {
 	v.regions = [][]int{nil}
 	for at := 0; at < headerBytes; at += 8 {
 		v.regions[0] = append(v.regions[0], at)
@@ -91,7 +97,6 @@ func newVictim(t testing.TB) *victim {
 			v.regions = append(v.regions, used)
 		}
 	}
-	return v
 }
 
 // blowBytes is the length of one blow in a script: the region, the word in it (2 bytes), how to change it,
@@ -156,7 +161,9 @@ func (v *victim) survive(t *testing.T, script []byte) (noticed bool) {
 	ok(errorOf(g.Check()))
 	w, err := g.Watch(graph.Filter{Existing: true, Agents: true})
 	watching := ok(err)
-	readEverything(g, ok)
+	if readEverything(g, ok); v.use != nil {
+		v.use(g, ok)
+	}
 	writeEverything(g, ok)
 	for watching {
 		watching = ok(errorOf(w.Next(&impatient{Context: context.Background()})))
@@ -222,9 +229,12 @@ func randomScript(seed int) []byte {
 }
 
 func TestADamagedSegmentGivesErrorsAndNeverAPanicHangOrFault(t *testing.T) {
-	v := newVictim(t)
+	newVictim(t).surviveMany(t, sized(1000, 20))
+}
+
+func (v *victim) surviveMany(t *testing.T, usually int) {
 	require.False(t, v.survive(t, nil), "the sound file counts as damaged")
-	tries, noticed := cmp.Or(*seeds, sized(1000, 20)), 0
+	tries, noticed := cmp.Or(*seeds, usually), 0
 	for seed := *firstSeed; seed < *firstSeed+tries; seed++ {
 		t.Run(nameOf("seed", seed), func(t *testing.T) {
 			if v.survive(t, randomScript(seed)) {
