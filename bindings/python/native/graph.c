@@ -72,6 +72,8 @@ FUNCTION(agents) { return records_from(args, shmgraph_agents); }
 
 FUNCTION(conflicts) { return records_from(args, shmgraph_conflicts); }
 
+FUNCTION(load_warnings) { return records_from(args, shmgraph_load_warnings); }
+
 FUNCTION(save) {
     Scope *graph;
     const char *path;
@@ -87,6 +89,14 @@ FUNCTION(load_json) {
     return none_or_fail(BLOCKING(shmgraph_load_json(graph->handle, path)));
 }
 
-PyMethodDef graph_functions[] = {
-    EXPORT(open_graph), EXPORT(destroy),   EXPORT(identify), EXPORT(stats),     EXPORT(check),
-    EXPORT(agents),     EXPORT(conflicts), EXPORT(save),     EXPORT(load_json), {0}};
+PyMethodDef graph_functions[] = {EXPORT(open_graph),
+                                 EXPORT(destroy),
+                                 EXPORT(identify),
+                                 EXPORT(stats),
+                                 EXPORT(check),
+                                 EXPORT(agents),
+                                 EXPORT(conflicts),
+                                 EXPORT(save),
+                                 EXPORT(load_json),
+                                 EXPORT(load_warnings),
+                                 {0}};

@@ -1,11 +1,13 @@
 import gc
 import os
 import re
+from pathlib import Path
 
 import pytest
 from support import REPOSITORY, eventually, python, run
 
 import shmgraph
+from pydsr import DSRGraph
 from shmgraph import Graph, _errors
 
 
@@ -145,6 +147,15 @@ def test_bad_files_are_errors(g, tmp_path):
     (tmp_path / "broken.json").write_text("{")
     with pytest.raises(shmgraph.FormatError):
         g.load_json(tmp_path / "broken.json")
+
+
+@pytest.mark.parametrize("load", [lambda path: Graph().load_json(path), lambda path: DSRGraph(0, "loader", 1, path)])
+def test_what_a_load_skips_is_a_warning(room_file, tmp_path, load):
+    path = tmp_path / "dangling.json"
+    path.write_text(Path(room_file).read_text().replace('"dst": "2"', '"dst": "99"'))
+    with pytest.warns(UserWarning, match="99") as caught:
+        load(path)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_each_exception_stands_for_the_status_of_its_name():

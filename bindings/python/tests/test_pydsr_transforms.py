@@ -135,6 +135,7 @@ def test_parts_of_a_transform(inner):
         assert method("room", "table") is None
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_published_graphs_give_what_dsr_computed():
     published = REPOSITORY.parent / "shared" / "dsr"
     if not published.is_dir():

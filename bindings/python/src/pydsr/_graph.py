@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from shmgraph import _native
+from shmgraph._graph import warn_of_load
 
 from ._attribute import Attribute
 from ._conversions import text, unsigned
@@ -46,6 +47,7 @@ class DSRGraph:
         scope = _native.Scope()
         with file_errors():
             scope._attach(_native.dsr_open(name, os.fsencode(dsr_input_file), id, domain_id, strategy))
+        warn_of_load(scope)
         _native.dsr_await(scope)
         self._scope = scope
         self._agent_name = name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -183,8 +184,9 @@ class Graph(Scope):
         _native.save(self, os.fsencode(path), True)
 
     def load_json(self, path: FilePath) -> None:
-        """Adds the nodes and edges of a DSR JSON file, all or none."""
+        """Adds the nodes and edges of a DSR JSON file, all or none. It warns of each value or link that it skips."""
         _native.load_json(self, os.fsencode(path))
+        warn_of_load(self)
 
     def _as_body(self, function: Callable[[Transaction], T]) -> Callable[[int], T]:
         loans: list[_native.Loan] = []
@@ -218,6 +220,12 @@ class Graph(Scope):
 def destroy(name: str | None = None, *, dir: FilePath | None = None, force: bool = False) -> None:
     """Removes a graph. Without `force` it refuses one that has agents."""
     _native.destroy((name, os.fsencode(dir or ""), None, None, None, 0, 0, 0, False, False), force)
+
+
+def warn_of_load(graph: _native.Scope) -> None:
+    """Tells the caller of the function that has loaded a file what was skipped or rounded."""
+    for record in _native.load_warnings(graph):
+        warnings.warn(record.name, stacklevel=3)
 
 
 def _several(one_or_more: Any) -> tuple[Any, ...]:
