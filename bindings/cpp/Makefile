@@ -1,4 +1,4 @@
-# Needs g++ 11, CMake, Eigen and Qt. test also needs doctest and pydsr's needs, and lint clang-format.
+# Needs a C++20 compiler, CMake, Eigen and Qt. test also needs doctest and what pydsr needs, and lint clang-format.
 # QT=5 or QT=6 chooses Qt; the default is the newest that is installed.
 
 PREFIX ?= /usr/local
@@ -35,7 +35,7 @@ test-interop:
 
 # The compiler's warnings are errors in test-unit.
 lint:
-	clang-format --dry-run --Werror $(SOURCES)
+	@clang-format --dry-run --Werror $(SOURCES)
 
 bench: build
 	cmake --build $(RELEASE) --target dsr_bench

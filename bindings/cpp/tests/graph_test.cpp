@@ -51,6 +51,18 @@ TEST_CASE_FIXTURE(Sandbox, "a bad start throws and leaves nothing attached") {
     CHECK_THROWS_AS(DSRGraph("twin", 1), std::runtime_error);
 }
 
+TEST_CASE_FIXTURE(Sandbox, "what a load skips is told through Qt's message handler") {
+    std::ofstream(path("loose.json")) << R"({"DSRModel": {"symbols": {"1": {"id": "1", "name": "root", "type": "root",
+        "links": [{"src": "1", "dst": "77", "label": "has"}]}}}})";
+    static QStringList warnings;
+    const auto original =
+        qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString& text) { warnings << text; });
+    const auto restore = qScopeGuard([&] { qInstallMessageHandler(original); });
+    CHECK(DSRGraph("loader", 1, path("loose.json")).size() == 1);
+    DSRGraph("reader", 1).read_from_json_file(path("loose.json"));
+    CHECK(warnings.filter("77").size() == 2);
+}
+
 TEST_CASE_FIXTURE(World, "nodes are found by id, name, type and parent") {
     const Node robot = G->get_node("robot").value();
     CHECK(robot.id() == robot_id);

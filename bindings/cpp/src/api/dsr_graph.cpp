@@ -32,11 +32,19 @@ namespace {
 
 constexpr int64_t await_slice_ns = 1'000'000'000;
 
+/// DSR's calls have no other way to tell what a load has skipped or rounded.
+void warn_of_load(shmgraph_graph graph) {
+    Buffer warnings;
+    check(shmgraph_load_warnings(graph, &warnings));
+    for_each_record(warnings, [](const shmgraph_record& warning) { qWarning("%s", shmgraph_record_name(&warning)); });
+}
+
 OpenGraph open_shared(const std::string& name, uint32_t id, const std::string& file, int8_t domain_id,
                       shmgraph_strategy strategy) {
     const shmgraph_dsr_settings settings = {c_string(name), c_string(file), id, domain_id, strategy};
     OpenGraph graph;
     check(shmgraph_dsr_open(&settings, &graph.handle));
+    warn_of_load(graph.handle);
     shmgraph_status status;
     while ((status = shmgraph_dsr_await(graph.handle, await_slice_ns)) == SHMGRAPH_TIMEOUT) {
     }
@@ -131,7 +139,10 @@ void DSRGraph::write_to_json_file(const std::string& file, const std::vector<std
     check(shmgraph_dsr_write_json(handle_, c_string(file), c_strings(skipped_types).data(), skipped_types.size()));
 }
 
-void DSRGraph::read_from_json_file(const std::string& file) { check(shmgraph_load_json(handle_, c_string(file))); }
+void DSRGraph::read_from_json_file(const std::string& file) {
+    check(shmgraph_load_json(handle_, c_string(file)));
+    warn_of_load(handle_);
+}
 
 size_t DSRGraph::size() const {
     shmgraph_stats stats;
