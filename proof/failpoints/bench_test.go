@@ -14,7 +14,7 @@ import (
 // the others. The target is 10 ms.
 func BenchmarkSlowestCallBesideAPausedAgent(b *testing.B) {
 	b.Run("operations", func(b *testing.B) {
-		reportSlowest(b, operations, func(t testing.TB, s *scenario, at stop) timing {
+		reportSlowest(b, slices.Concat(operations, ledgerOperations), func(t testing.TB, s *scenario, at stop) timing {
 			tr := s.stage(t, at)
 			if tr.victim.proceed() {
 				tr.victim.pause()

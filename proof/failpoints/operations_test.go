@@ -152,13 +152,17 @@ var corpses = []*scenario{
 }
 
 // populate gives a and b records of one size, so that each soon sits in a block that the other has had.
+// It writes their pairs once more, since under MV only the first such write takes a transaction.
 func populate(g *graph.Graph) error {
-	return g.Update(func(tx *graph.Tx) error {
-		a, errA := tx.InsertNode("a", "thing", count.Is(1), twin.Is(1), noise.Is(0), rivalry.Is(0), data.Is(pattern(smallBlob)))
-		b, errB := tx.InsertNode("b", "thing", count.Is(2), twin.Is(2), noise.Is(0), rivalry.Is(0), data.Is(pattern(largeBlob)))
+	var a, b graph.Node
+	err := g.Update(func(tx *graph.Tx) error {
+		var errA, errB error
+		a, errA = tx.InsertNode("a", "thing", count.Is(1), twin.Is(1), noise.Is(0), rivalry.Is(0), data.Is(pattern(smallBlob)))
+		b, errB = tx.InsertNode("b", "thing", count.Is(2), twin.Is(2), noise.Is(0), rivalry.Is(0), data.Is(pattern(largeBlob)))
 		_, err := tx.SetEdge(a, b, "holds", count.Is(1))
 		return errors.Join(errA, errB, err)
 	})
+	return errors.Join(err, a.Set(count.Is(1), twin.Is(1)), b.Set(count.Is(2), twin.Is(2)))
 }
 
 func fillLeaves(g *graph.Graph) (failure error) {

@@ -148,8 +148,8 @@ func (o *others) visit() {
 // requireIntact checks that nothing has undone or damaged what the others wrote on nodes that still exist.
 func (o *others) requireIntact(now state) {
 	want := o.wrote.without(func(key string) bool {
-		node, isNoise := strings.CutSuffix(key, "."+noise.Name())
-		return isNoise && now[node] == ""
+		node, attr, _ := strings.Cut(key, ".")
+		return (attr == noise.Name() || attr == secret.Name()) && now[node] == ""
 	})
 	require.Equal(o.t, want, now.othersPart(), "what the other agents wrote")
 }

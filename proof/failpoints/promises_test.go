@@ -3,6 +3,7 @@
 package failpoints
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,7 +12,7 @@ import (
 )
 
 func TestAKilledAgentHurtsNobodyAndItsOperationIsAllOrNothing(t *testing.T) {
-	eachStop(t, operations, func(t *testing.T, s *scenario, at stop) {
+	eachStop(t, slices.Concat(operations, ledgerOperations), func(t *testing.T, s *scenario, at stop) {
 		tr := s.stage(t, at)
 		tr.victim.reach(at)
 		tr.victim.Kill()
@@ -26,12 +27,13 @@ func TestAKilledAgentHurtsNobodyAndItsOperationIsAllOrNothing(t *testing.T) {
 		tr.work()
 		tr.reclaim()
 		require.Equal(t, atDeath, tr.observe(), "the operation's fate has changed since the victim died")
+		tr.requireHostsConvergeOn(atDeath)
 		tr.requireAllReclaimed()
 	})
 }
 
 func TestAPausedAgentHoldsUpNobodyAndThenCompletesItsOperation(t *testing.T) {
-	eachStop(t, operations, func(t *testing.T, s *scenario, at stop) {
+	eachStop(t, slices.Concat(operations, ledgerOperations), func(t *testing.T, s *scenario, at stop) {
 		tr := s.stage(t, at)
 		tr.victim.reach(at)
 		tr.victim.pause()
@@ -46,13 +48,14 @@ func TestAPausedAgentHoldsUpNobodyAndThenCompletesItsOperation(t *testing.T) {
 		} else {
 			require.Equal(t, succeeded, tr.victim.outcome)
 			require.Equal(t, s.rehearsal.after, tr.observe())
+			tr.requireHostsConvergeOn(s.rehearsal.after)
 		}
 		tr.finishVictim()
 	})
 }
 
 func TestAPausedAgentHarmsNothingWhenItsNodesAreGoneAndTheirMemoryReused(t *testing.T) {
-	eachStop(t, operations, func(t *testing.T, s *scenario, at stop) {
+	eachStop(t, slices.Concat(operations, ledgerOperations), func(t *testing.T, s *scenario, at stop) {
 		tr := s.stage(t, at)
 		tr.victim.reach(at)
 		tr.victim.pause()
@@ -67,10 +70,11 @@ func TestAPausedAgentHarmsNothingWhenItsNodesAreGoneAndTheirMemoryReused(t *test
 			allowed = append(allowed, full)
 		}
 		require.Contains(t, allowed, tr.victim.outcome)
-		if left := tr.observe(); len(left) != 0 {
-			inserted := s.rehearsal.after.without(func(key string) bool { return tr.before[key] != "" })
+		if left := tr.observe().without(isOfLedger); len(left) != 0 {
+			inserted := s.rehearsal.after.without(func(key string) bool { return tr.before[key] != "" || isOfLedger(key) })
 			require.Equal(t, inserted, left, "only an insert can have outlived the deletes")
 		}
+		tr.requireHostsConvergeOn(tr.observe())
 		tr.finishVictim()
 	})
 }

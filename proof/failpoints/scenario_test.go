@@ -34,11 +34,16 @@ type scenario struct {
 	// mayFill marks one that fails with ErrFull if the others take the room.
 	mayFill bool
 
+	// peer runs after prepare, and gives the graph a past with another host.
+	peer func(g, peer *graph.Graph) error
+	// othersDeliver marks an operation whose effect the next exchange with that host has too.
+	othersDeliver bool
+
 	rehearsal *rehearsal
 }
 
 func scenarioNamed(name string) *scenario {
-	all := slices.Concat(operations, lifecycles, corpses)
+	all := slices.Concat(operations, ledgerOperations, lifecycles, corpses, []*scenario{forgetting})
 	return all[slices.IndexFunc(all, func(s *scenario) bool { return s.name == name })]
 }
 
@@ -69,7 +74,7 @@ func (s *scenario) rehearse(t testing.TB) *rehearsal {
 		trial := s.stage(scope, stop{})
 		c = trial.victim
 		c.proceed()
-		r.after = stateOf(t, trial.g).victimsPart()
+		r.after = trial.withLedger(stateOf(t, trial.g).victimsPart())
 	}
 	require.Equal(t, succeeded, c.outcome, s.name)
 	c.Finish()

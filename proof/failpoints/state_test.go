@@ -24,6 +24,7 @@ var (
 	// The other agents and the rival write these, on the same nodes.
 	noise   = graph.NewKey[uint64]("noise")
 	rivalry = graph.NewKey[uint64]("rivalry")
+	secret  = graph.NewKey[uint64]("secret") // which they declare local first
 
 	errTorn = errors.New("read a state that never existed")
 )
@@ -94,8 +95,10 @@ func (s state) without(drop func(key string) bool) state {
 }
 
 func isOthers(key string) bool {
-	return strings.HasPrefix(key, fillerType) || strings.HasSuffix(key, "."+noise.Name())
+	return strings.HasPrefix(key, fillerType) || strings.HasSuffix(key, "."+noise.Name()) || isSecret(key)
 }
+
+func isSecret(key string) bool { return strings.HasSuffix(key, "."+secret.Name()) }
 
 func (s state) victimsPart() state {
 	return s.without(func(key string) bool { return isOthers(key) || strings.HasSuffix(key, "."+rivalry.Name()) })

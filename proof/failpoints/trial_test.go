@@ -29,6 +29,8 @@ type trial struct {
 	mirror   *mirror
 	before   state
 	woken    chan error // of the scenario's sleeper
+	// In a scenario with a peer, the other agents exchange changes with a third host.
+	peer, witness *graph.Graph
 }
 
 func (s *scenario) stage(t testing.TB, at stop) *trial {
@@ -41,7 +43,12 @@ func (s *scenario) stage(t testing.TB, at stop) *trial {
 	if s.prepare != nil {
 		require.NoError(t, s.prepare(g))
 	}
-	tr := &trial{others: others{t: t, g: g, settings: settings}, scenario: s, mirror: newMirror(t, g)}
+	tr := &trial{others: others{t: t, g: g, settings: settings}, scenario: s}
+	if s.peer != nil {
+		tr.peer, tr.witness = tr.addHost("peer"), tr.addHost("witness")
+		require.NoError(t, s.peer(g, tr.peer))
+	}
+	tr.mirror = newMirror(t, g)
 	tr.victim = startVictim(t, s, settings.Dir, at)
 	if s.corpse != "" {
 		corpse := startVictim(t, scenarioNamed(s.corpse), settings.Dir, s.corpseAt)
@@ -50,7 +57,7 @@ func (s *scenario) stage(t testing.TB, at stop) *trial {
 	}
 	// A view would fence the corpse's write, which is the victim's job.
 	now := tr.mirror.catchUp(t)
-	tr.before, tr.wrote = now.victimsPart(), now.othersPart()
+	tr.before, tr.wrote = tr.withLedger(now.victimsPart()), now.othersPart()
 	if s.sleeper {
 		tr.addSleeper()
 	}
@@ -84,7 +91,7 @@ func (tr *trial) observe() state {
 	now := stateOf(tr.t, tr.g)
 	require.Equal(tr.t, now, watched, "the watcher's copy")
 	tr.requireIntact(now)
-	return now.victimsPart()
+	return tr.withLedger(now.victimsPart())
 }
 
 // observeStopped requires the victim's operation to be wholly there or wholly absent.

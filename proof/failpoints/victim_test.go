@@ -38,6 +38,10 @@ type victim struct {
 	rival    *graph.Graph
 	cleanups []func() error
 
+	selection *graph.Selection
+	cursor    *graph.Cursor
+	fetched   *graph.Changeset
+
 	mu       sync.Mutex
 	stop     stop
 	hits     map[string]int
