@@ -107,8 +107,12 @@ func (h *host) nodes() int {
 
 // peer returns the zero value if there is no such peer.
 func (h *host) peer(name string) Peer {
-	peers := append(h.replica.Status().Peers, Peer{})
-	return peers[slices.IndexFunc(peers, func(p Peer) bool { return p.Host == name || p.Host == "" })]
+	for _, p := range h.replica.Status().Peers {
+		if p.Host == name {
+			return p
+		}
+	}
+	return Peer{}
 }
 
 func (h *host) await(what string, done func() bool) {

@@ -124,7 +124,7 @@ func (p *Pipe) Send(message []byte) error {
 		if message = message[len(part):]; len(message) == 0 {
 			more = 0
 		}
-		frame := append(p.outgoing, p.sent[:numberBytes]...)
+		frame := binary.LittleEndian.AppendUint64(p.outgoing, p.sent.number())
 		start := len(frame)
 		frame = append(append(frame, part...), more)
 		frame = p.sealer.Seal(frame[:start], p.sent[:], frame[start:], nil)

@@ -4,16 +4,12 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/shmgraph/shmgraph/replica/internal/bus"
 )
 
 // Receiver is the receiving half of a bus.Pipe.
 type Receiver interface {
 	Receive(ctx context.Context, deadline <-chan time.Time) ([]byte, error)
 }
-
-var _ Receiver = (*bus.Pipe)(nil)
 
 // Expect waits for the next message, which must be an M. A Refusal is returned as the error.
 func Expect[M Message](ctx context.Context, pipe Receiver, deadline <-chan time.Time) (wanted M, err error) {
@@ -26,10 +22,10 @@ func Expect[M Message](ctx context.Context, pipe Receiver, deadline <-chan time.
 		return wanted, err
 	}
 	switch message := message.(type) {
-	case M:
-		return message, nil
 	case Refusal:
 		return wanted, message
+	case M:
+		return message, nil
 	}
 	return wanted, fmt.Errorf("the peer sent %T in place of %T", message, wanted)
 }

@@ -120,6 +120,9 @@ func (row syncRow) generalTopics() (topics []topic) {
 		}
 		topics = append(topics, topic{route.Address, strconv.FormatBool(route.Error == ""), "server " + text.Name(route.Address) + ": " + state})
 	}
+	if slices.ContainsFunc(row.Peers, func(p replica.Peer) bool { return p.Connected && p.Host == row.Host }) {
+		topics = append(topics, topic{"namesake", "", "a peer has this host's name, so conflicts and host-owned rules cannot tell them apart; see --host"})
+	}
 	if row.Refused > 0 {
 		topics = append(topics, topic{"refused", "", "refused " + text.Count(row.Refused, "connection") + " without the key"})
 	}
@@ -174,7 +177,7 @@ func (a *app) narrate(ctx context.Context, g *graph.Graph, r *replica.Replica) e
 	teller := narrator{}
 	var row syncRow
 	var recount time.Time
-	for tick := time.Tick(100 * time.Millisecond); ; {
+	for tick := time.Tick(200 * time.Millisecond); ; {
 		now := time.Now()
 		if row.Status = r.Status(); now.After(recount) {
 			// A count that fails is no reason to stop replicating, and one that is slow must not take much of a core.
