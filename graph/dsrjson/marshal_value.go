@@ -38,7 +38,8 @@ func appendValue(out []byte, v graph.Value) []byte {
 	if !s.isArray {
 		return appendElement(out, s.element, bitsOf(v.Bytes()))
 	}
-	out = append(out, '[')
+	const usualWidth = len("255,")
+	out = append(slices.Grow(out, usualWidth*len(v.Bytes())/s.width+len("[]")), '[')
 	first := len(out)
 	for element := range slices.Chunk(v.Bytes(), s.width) {
 		if len(out) > first {

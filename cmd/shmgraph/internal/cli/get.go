@@ -58,7 +58,7 @@ func newAttrRow(attr graph.Attr) (row attrRow, err error) {
 	} else if row.Value, err = dsrjson.MarshalValue(value); err != nil {
 		return row, err
 	}
-	if row.text = withoutQuotes(row.Value); isString {
+	if row.text = string(withoutQuotes(row.Value)); isString {
 		row.text = strconv.QuoteToGraphic(s)
 	}
 	return row, nil
@@ -120,10 +120,11 @@ func (a *app) getValue(t target, args []string, raw bool) error {
 		return err
 	}
 	// A script gets the exact string; a terminal must not.
-	if isTerminal(os.Stdout) && !text.IsPlain(bare) {
-		bare = text.Name(bare)
+	if isTerminal(os.Stdout) && !text.IsPlain(string(bare)) {
+		bare = []byte(text.Name(string(bare)))
 	}
-	a.line("%s", bare)
+	_, _ = a.out.Write(bare) // a.out keeps the error
+	a.line("")
 	return nil
 }
 

@@ -132,27 +132,48 @@ func (a *app) edgeLsCommand() *cobra.Command {
 
 // list starts from the narrowest index that the filter allows.
 func (f edgeFilter) list(tx *graph.Tx) ([]edgeRow, error) {
-	edges := tx.Edges()
-	if f.typ != nil {
-		edges = tx.EdgesByType(*f.typ)
-	}
-	var toID uint64
+	var indexes []iter.Seq2[graph.Edge, error]
+	var fromID, toID uint64
 	if f.to != nil {
 		to, err := findNode(tx, *f.to)
 		if err != nil {
 			return nil, err
 		}
-		edges, toID = to.EdgesIn(), to.ID()
+		indexes, toID = append(indexes, to.EdgesIn()), to.ID()
 	}
 	if f.from != nil {
 		from, err := findNode(tx, *f.from)
 		if err != nil {
 			return nil, err
 		}
-		edges = from.EdgesOut()
+		indexes, fromID = append(indexes, from.EdgesOut()), from.ID()
 	}
-	rows, err := sortedEdges(edges)
+	if f.typ != nil {
+		indexes = append(indexes, tx.EdgesByType(*f.typ))
+	}
+	if indexes == nil {
+		return sortedEdges(tx.Edges())
+	}
+	rows, err := sortedEdges(narrowest(indexes))
 	return slices.DeleteFunc(rows, func(e edgeRow) bool {
-		return f.typ != nil && e.Type != *f.typ || f.to != nil && e.ToID != toID
+		return f.typ != nil && e.Type != *f.typ || f.from != nil && e.FromID != fromID || f.to != nil && e.ToID != toID
 	}), err
+}
+
+// narrowest returns a listing that is about the shortest, in time that grows only with that one.
+func narrowest(listings []iter.Seq2[graph.Edge, error]) iter.Seq2[graph.Edge, error] {
+	for limit := 16; len(listings) > 1; limit *= 4 {
+		for _, listing := range listings {
+			length := 0
+			for range listing {
+				if length++; length == limit {
+					break
+				}
+			}
+			if length < limit {
+				return listing
+			}
+		}
+	}
+	return listings[0]
 }

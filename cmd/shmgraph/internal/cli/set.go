@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 
@@ -56,11 +57,16 @@ func readRawValue(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer closeInput(file)
-	data, err := io.ReadAll(io.LimitReader(file, graph.MaxValueSize+1))
-	if len(data) > graph.MaxValueSize {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), graph.MaxValueSize)+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, graph.MaxValueSize+1))
+	if data.Len() > graph.MaxValueSize {
 		return nil, fmt.Errorf("%s is larger than a value can be (%d MiB)", file.Name(), graph.MaxValueSize>>20)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // assign sets the attributes atomically. Set checks the types again, so a rival's change of type cannot slip by.

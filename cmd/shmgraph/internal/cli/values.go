@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -101,6 +102,9 @@ func resolve(given []assignment, existing []graph.AttrInfo) ([]graph.Attr, error
 }
 
 func (as assignment) value() (graph.Value, error) {
+	if as.raw != nil && as.typ == graph.Bytes {
+		return graph.ValueOf(as.raw), nil // spares an image a copy
+	}
 	if as.raw != nil {
 		return graph.ValueFromBytes(as.typ, as.raw)
 	}
@@ -179,15 +183,18 @@ func elementJSON(text string) string {
 }
 
 // formatValue returns a value with no quotes: a string as it is, and a list as [1,2,3].
-func formatValue(value graph.Value) (string, error) {
-	if text, ok := value.Any().(string); ok {
-		return text, nil
+func formatValue(value graph.Value) ([]byte, error) {
+	if value.Type() == graph.String {
+		return value.Bytes(), nil
 	}
 	encoded, err := dsrjson.MarshalValue(value)
 	return withoutQuotes(encoded), err
 }
 
 // withoutQuotes takes the JSON of numbers, which has quotes around uint64s, nan and inf.
-func withoutQuotes(encoded []byte) string {
-	return strings.ReplaceAll(string(encoded), `"`, "")
+func withoutQuotes(encoded []byte) []byte {
+	if bytes.IndexByte(encoded, '"') < 0 {
+		return encoded // an image's is too large to copy for nothing
+	}
+	return bytes.ReplaceAll(encoded, []byte(`"`), nil)
 }

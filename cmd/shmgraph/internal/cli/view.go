@@ -192,8 +192,8 @@ func (a *app) announceViewer(server *viewer.Server, open bool, view string) {
 	}
 }
 
-// bearerToken is RFC 6750's form, and long enough not to be guessed.
-var bearerToken = regexp.MustCompile(`^[\w.~+/-]{16,256}={0,2}$`)
+// bearerToken is RFC 6750's form, and long enough not to be guessed. Compiling it would slow every command.
+const bearerToken = `^[\w.~+/-]{16,256}={0,2}$`
 
 // tokenFrom returns the token in a file, which it creates if need be. Without a file the token is new.
 func tokenFrom(path string) (string, error) {
@@ -206,7 +206,7 @@ func tokenFrom(path string) (string, error) {
 		return token, os.WriteFile(path, []byte(token+"\n"), 0o600)
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if err == nil && !bearerToken.MatchString(token) {
+	if err == nil && !regexp.MustCompile(bearerToken).MatchString(token) {
 		err = fmt.Errorf("%s: want one line of 16 to 256 ASCII letters and digits; remove the file to get a new token", path)
 	}
 	return token, err
