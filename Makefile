@@ -46,9 +46,9 @@ test-arm64:
 soak:
 	go test ./proof/soak -count 1 -timeout 60m -v -args -kills 10000 -pauses 10000
 
+# Rewrites the tables of docs/performance.md, which says what the peers need. SECTIONS="peers claims" measures only those.
 bench:
-	go test -run '^$$' -bench . ./bench/...
-	go test -run '^$$' -bench . -benchtime 1x -tags failpoints ./proof/failpoints
+	go -C bench/report run . -sections "$(SECTIONS)"
 
 lint:
 	golangci-lint run ./...

@@ -35,7 +35,10 @@ func InTurn(b *testing.B, sides ...Side) []float64 {
 	return medians
 }
 
-// Writes is the side that writes a scalar of one node after another.
+// Writes is the side that writes a scalar of one node after another. It and Reads are not inlined: in another
+// package the compiler would lose sight of the generic call, and move the node to the heap.
+//
+//go:noinline
 func (w *World) Writes() Side {
 	return Side{4000, func(n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
@@ -46,6 +49,8 @@ func (w *World) Writes() Side {
 }
 
 // Reads is the side that reads a scalar of one node after another.
+//
+//go:noinline
 func (w *World) Reads() Side {
 	return Side{16_000, func(n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
