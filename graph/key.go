@@ -41,29 +41,13 @@ func (k Key[T]) Is(v T) Attr {
 
 // Get returns the attribute's value. A string or slice is the caller's own copy; see also Append and Pin.
 func (k Key[T]) Get(o Object) (v T, err error) {
-	h := handleOf(o)
-	if shm.SizeOf[T]() <= 8 && k.key != nil && h.scope != nil {
-		if bits, ok := h.peekScalar(k.key); ok {
-			return shm.FromBits[T](bits), nil
-		}
-	}
-	var value Value
-	if err := h.get(k.key, &value); err != nil {
-		return v, err
-	}
-	return as[T](&value), nil
+	// The work is not generic, since the compiler can lose track of what a generic function does with o, and allocate it.
+	err = k.get(o, &v)
+	return v, err
 }
 
 // Set writes the attribute, and adds it if need be.
-func (k Key[T]) Set(o Object, v T) error {
-	h := handleOf(o)
-	if shm.SizeOf[T]() <= 8 && k.key != nil && h.scope != nil {
-		if done, err := h.patchScalar(k.key, shm.ToBits(v)); done {
-			return err
-		}
-	}
-	return h.Set(k.Is(v))
-}
+func (k Key[T]) Set(o Object, v T) error { return k.set(o, &v) }
 
 // Remove takes the attribute away.
 func (k Key[T]) Remove(o Object) error {

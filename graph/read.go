@@ -8,42 +8,7 @@ import (
 	"github.com/shmgraph/shmgraph/shm"
 )
 
-// peekScalar is the quick way to read a value of at most 8 bytes. If anything is unusual it reports false,
-// and leaves the explanation to get.
-func (h handle) peekScalar(k *key) (bits uint64, ok bool) {
-	w := h.scope.work.Load()
-	sym := w.g.symbols.recall(&k.memo)
-	var r record
-	var birth uint32
-	var seen shm.Seen
-	if w.mode == direct {
-		r, birth, seen = w.seg.Peek(h.object.ref())
-	} else if sym != 0 {
-		r, birth, seen = w.peek(h.object.ref(), sym.bit())
-		w.noteRead(h.object.ref(), sym)
-	}
-	// A dying node has no attributes, and no other kind has this birth.
-	at := r.guess(sym)
-	if at == 0 {
-		at = r.locate(sym)
-	}
-	if at == 0 || birth != h.object.birth() {
-		return 0, false
-	}
-	s := slot{r[at], r[at+1]}
-	if bits = s.key; !k.typ.isShort() {
-		if s.offset() >= len(r) {
-			return 0, false
-		}
-		bits = r[s.offset()]
-	}
-	if s.typ() != k.typ || h.shape.kind() == kindEdge && !w.endsExist(h.identity) {
-		return 0, false
-	}
-	return bits, seen.Unchanged() && (w.mode != updating || w.txn.Validate() == nil)
-}
-
-// peekInline is to readBytes what peekScalar is to get, for a value that is in the record.
+// peekInline is the quick way to read a value that is in the record. If anything is unusual it reports false.
 func (h handle) peekInline(k *key, use func(field, []byte)) bool {
 	w := h.scope.work.Load()
 	if w.mode != direct {

@@ -48,6 +48,9 @@ func (t Type) isList() bool { return (1<<String|1<<Float32s|1<<Bytes|1<<Uint64s)
 // isShort reports whether a value fits in 32 bits.
 func (t Type) isShort() bool { return (1<<Int32|1<<Float32|1<<Bool|1<<Uint32)>>(t&15)&1 != 0 }
 
+// isScalar reports whether a value is one number or truth value.
+func (t Type) isScalar() bool { return (1<<Int32|1<<Float32|1<<Bool|1<<Uint32|1<<Uint64|1<<Float64)>>(t&15)&1 != 0 }
+
 // allows reports whether a value of this type can have so many bytes.
 func (t Type) allows(size int) bool {
 	unit := int(unitSizes[t&15])
@@ -114,18 +117,7 @@ func makeValue[T any](typ Type, v T) (value Value) {
 
 // as returns the Go value, which shares the memory of a slice. T must be the value's type.
 func as[T any](value *Value) (v T) {
-	switch out := any(&v).(type) {
-	case *string:
-		*out = string(value.list)
-	case *[]byte:
-		*out = value.list
-	case *[]float32:
-		*out = shm.Cast[float32](value.list)
-	case *[]uint64:
-		*out = shm.Cast[uint64](value.list)
-	default:
-		v = shm.GetFixed[T](&value.fixed)
-	}
+	value.store(&v)
 	return v
 }
 

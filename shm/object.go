@@ -80,19 +80,34 @@ var damagedWords = []uint64{}
 // Peek returns the current record of an object, in place. Until seen proves unchanged, words may be garbage
 // of any length. It is nil if the object is absent or the segment has failed, and empty for a damaged record.
 func (s *Segment) Peek(ref Ref) (words []uint64, birth uint32, seen Seen) {
-	base, limit := s.base, s.limit.Load()
-	if uint64(ref) < limit && s.usable() {
-		word := wordAt(base, uint64(ref))
-		h := head(word.Load()) // Pair 4
-		failpoint.At("read/head-loaded")
-		if start := h.addr().index() + headerWords; h.state() == headRecord && start < limit {
-			r := recordAt(base, h.addr())
-			if size := r.size(); size-1 < limit-start {
-				return wordsAt(base, start, size), r.birth, Seen{word, uint64(h)}
-			}
-		}
+	seen = s.Look(ref)
+	if words, birth = s.Settled(seen); words != nil {
+		return words, birth, seen
 	}
 	return s.peekSlow(ref)
+}
+
+// Look and Settled are the usual case of Peek, in halves that are small enough to be inlined.
+func (s *Segment) Look(ref Ref) (seen Seen) {
+	if uint64(ref) < s.limit.Load() && s.usable() {
+		seen.word = (*atomic.Uint64)(unsafe.Add(s.base, uint64(ref)*8))
+		seen.value = seen.word.Load() // Pair 4
+		failpoint.At("read/head-loaded")
+	}
+	return seen
+}
+
+// Settled returns nil wherever Peek has more to do.
+func (s *Segment) Settled(seen Seen) ([]uint64, uint32) {
+	// With any other state than headRecord, the difference leaves start beyond every limit.
+	start, limit := uint64(uint32(seen.value)-uint32(headRecord))*2+headerWords, s.limit.Load()
+	if start < limit {
+		r := (*recordHeader)(unsafe.Add(s.base, (start-headerWords)*8))
+		if size := r.shape & MaxRecordWords; size-1 < limit-start {
+			return (*[MaxRecordWords]uint64)(unsafe.Add(s.base, start*8))[:size:size], r.birth
+		}
+	}
+	return nil, 0
 }
 
 func (s *Segment) peekSlow(ref Ref) (words []uint64, birth uint32, seen Seen) {
