@@ -172,6 +172,9 @@ func (t *tracker) refill() error {
 				}
 			}
 		}
+		if len(messages) == 1 && len(t.queue) == 1 { // a watcher that keeps up, and will now want the value
+			t.g.seg.Prefetch(&messages[0])
+		}
 	}
 	if !t.lapped {
 		return nil

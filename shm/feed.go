@@ -13,6 +13,16 @@ type Message struct {
 	Time   int64
 	Author uint32
 	Words  []uint64
+
+	record Addr // that a single write has made
+}
+
+// Prefetch starts fetching what a single write has changed, for a reader who is about to look.
+// Otherwise the head and each line of the record would be missed one after another.
+func (s *Segment) Prefetch(m *Message) {
+	if m.record != 0 && len(m.Words) != 0 {
+		prefetchObject(uintptr(s.base)+uintptr(m.Words[0]>>32)*8, uintptr(s.base)+uintptr(m.record)*16)
+	}
 }
 
 // Feed reads the rings of all lanes and merges them by time. It writes nothing to the segment.
@@ -225,7 +235,7 @@ func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) 
 	words := f.arena[start:]
 	f.queue = append(f.queue, Message{
 		Epoch: words[0] >> agentBits, Author: uint32(words[0] & MaxAgentID), Time: int64(words[1]),
-		Words: words[prefixWords : prefixWords+w.words()],
+		Words: words[prefixWords : prefixWords+w.words()], record: head(words[2]).addr(),
 	})
 	return true, w.words() != tooLong
 }
