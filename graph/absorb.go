@@ -254,6 +254,10 @@ func (l *ledger) writeDifferences(r *row) error {
 			return cmp.Or(cmp.Compare(a.Value.Stamp.Time, b.Value.Stamp.Time), cmp.Compare(len(a.deps), len(b.deps)))
 		})
 	}
+	if len(r.Siblings) == 1 && len(l.diffs) > len(r.Siblings[0].Shown) { // most are new, so make room once
+		shown := &r.Siblings[0].Shown
+		*shown = append(l.decoder.Entries(len(*shown)+len(l.diffs)), *shown...)
+	}
 	for rest := l.diffs; len(rest) != 0; {
 		n, deps := 1, rest[0].deps
 		for n < len(rest) && (deps != nil && rest[n].deps != nil && &rest[n].deps[0] == &deps[0] ||
