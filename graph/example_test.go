@@ -214,3 +214,48 @@ func ExampleGraphSettings_transient() {
 	fmt.Println("gone with its last agent:", errors.Is(err, graph.ErrNoGraph))
 	// Output: gone with its last agent: true
 }
+
+// carry sends one graph's changes to another, as package replica does between hosts.
+func carry(from, to *graph.Graph) {
+	cursor := orPanic(from.Changes(orPanic(to.Position())))
+	defer cursor.Close()
+	for _, export := range []func(graph.Limits) (*graph.Changeset, error){cursor.Export, cursor.ExportLarge} {
+		for cs := orPanic(export(graph.Limits{})); cs.Data != nil; cs = orPanic(export(graph.Limits{})) {
+			orPanic(to.Apply(cs.Data, cs.Large...))
+			cursor.Ack(cs)
+		}
+	}
+}
+
+// Two hosts claim one task while they cannot reach each other.
+func ExampleGraph_Conflicts() {
+	settings, remove := exampleSettings()
+	defer remove()
+	open := func(host string) *graph.Graph {
+		return orPanic(graph.Open(graph.GraphSettings{Dir: settings.Dir, Name: host, Host: host, Strategy: graph.MVRegister}))
+	}
+	robot, server := open("robot"), open("server")
+	defer robot.Close()
+	defer server.Close()
+	owner, attempt := graph.NewKey[string]("owner"), graph.NewKey[int32]("attempt")
+	task := orPanic(robot.InsertNode("task", "job", attempt.Is(2)))
+	carry(robot, server)
+
+	panicOn(task.Set(attempt.Is(3), owner.Is("arm")))
+	panicOn(server.Update(func(tx *graph.Tx) error {
+		task := orPanic(tx.NodeByName("task"))
+		return owner.Set(task, fmt.Sprint("planner, for attempt ", orPanic(attempt.Get(task))))
+	}))
+	carry(server, robot)
+
+	fmt.Printf("%q\n", orPanic(owner.Of(task).Values()))
+	for _, c := range orPanic(robot.Conflicts()) {
+		fmt.Println(c.Kind, "write by", c.Lost.Site.Host)
+		panicOn(robot.Resolve(c.ID, graph.KeepShown))
+	}
+	fmt.Printf("%q\n", orPanic(owner.Of(task).Values()))
+	// Output:
+	// ["arm" "planner, for attempt 2"]
+	// stale write by server
+	// ["arm"]
+}

@@ -208,6 +208,7 @@ func FuzzRestore(f *testing.F) {
 	g := graphtest.Open(f)
 	f.Add(unsealed(written(f, g)))
 	f.Add(unsealed(golden(f)))
+	f.Add(unsealed(readFile(f, "testdata/version2.snapshot")))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		before := listing(t, g)
 		summary, err := snapshot.Restore(g, bytes.NewReader(sealed(body)), true)
