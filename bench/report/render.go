@@ -16,6 +16,7 @@ var templateFiles embed.FS
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"list":    func(items ...any) []any { return items },
 	"last":    func(items []string) string { return items[len(items)-1] },
+	"ratio":   func(a, b float64) string { return number(a / b) },
 	"size":    size,
 	"dsr":     dsrTime,
 	"atLeast": func(target float64, values ...float64) string { return verdict(values, target, math.Inf(1)) },

@@ -40,7 +40,7 @@ const charted = "peers"
 
 // The times are chosen so that all sections together take under ten minutes on two cores.
 var sections = []section{
-	{name: "peers", runs: []run{benchmarks("bench/peers", ".", "500ms").times(3)}},
+	{name: "peers", runs: []run{benchmarks("bench/peers", ".", "2s")}},
 	{name: "operations", runs: []run{
 		benchmarks("bench", "Reference", "40ms").times(3),
 		benchmarks("bench", "Size", "40ms"),
@@ -49,7 +49,7 @@ var sections = []section{
 	{name: "claims", runs: []run{benchmarks("bench", "Claims|Allocations|MVAgainstLWW", "120ms").times(3)}},
 	{name: "robot", runs: []run{benchmarks("bench", "Robot", "10x")}},
 	{name: "agents", runs: []run{
-		benchmarks("bench", "Processes", "3x"),
+		benchmarks("bench", "Processes", "5x"),
 		benchmarks("bench", "Sleepers|Watchers|OpenAmong", "200ms"),
 		benchmarks("bench", "IdleAgent", "2x"),
 	}},

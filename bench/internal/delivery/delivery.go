@@ -39,7 +39,8 @@ type Sender struct {
 	Send func(round uint32) (int64, error)
 }
 
-// Arrival is a message, with the times at which the receiver knew of it and had it in hand.
+// Arrival is a message, with the times at which the receiver knew of it and had it in hand, or 0 for
+// one that was not taken.
 type Arrival struct {
 	Heard, Read int64
 	Value       uint32
@@ -195,8 +196,12 @@ func (s *sending) send(last bool) error {
 	if !await(&s.shared.done, s.round) {
 		return errStopped
 	}
-	s.heard[route] = append(s.heard[route], s.shared.arrival.Heard-start)
-	s.read[route] = append(s.read[route], s.shared.arrival.Read-start)
+	if at := s.shared.arrival.Heard; at != 0 {
+		s.heard[route] = append(s.heard[route], at-start)
+	}
+	if at := s.shared.arrival.Read; at != 0 {
+		s.read[route] = append(s.read[route], at-start)
+	}
 	return nil
 }
 

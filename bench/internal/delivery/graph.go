@@ -53,7 +53,7 @@ func graphReceiver(dir string, mode Mode) (Receiver, error) {
 	}
 	watcher, err := g.Watch(graph.Filter{})
 	polls, image := mode == Polling, mode == SleepingImage
-	return func(uint32) (a Arrival, err error) {
+	return func(round uint32) (a Arrival, err error) {
 		var event graph.Event
 		if polls {
 			for ok := false; !ok && err == nil; {
@@ -62,8 +62,12 @@ func graphReceiver(dir string, mode Mode) (Receiver, error) {
 		} else {
 			event, err = watcher.Next(context.Background())
 		}
-		if a.Heard = lww.Now(); err != nil {
+		if err != nil {
 			return a, err
+		}
+		// A round takes one of the two times, so that neither includes a reading of the clock for the other.
+		if round%2 == 0 {
+			a.Heard = lww.Now()
 		}
 		if image {
 			var frame *graph.Pinned[byte]
@@ -74,7 +78,9 @@ func graphReceiver(dir string, mode Mode) (Receiver, error) {
 		} else {
 			a.Value, err = reference.Count.Get(event.Node)
 		}
-		a.Read = lww.Now()
+		if round%2 == 1 {
+			a.Read = lww.Now()
+		}
 		return a, err
 	}, err
 }

@@ -165,8 +165,8 @@ func narrowest(listings []iter.Seq2[graph.Edge, error]) iter.Seq2[graph.Edge, er
 	for limit := 16; len(listings) > 1; limit *= 4 {
 		for _, listing := range listings {
 			length := 0
-			for range listing {
-				if length++; length == limit {
+			for _, err := range listing {
+				if length++; err != nil || length == limit { // the caller meets the error again
 					break
 				}
 			}
