@@ -125,8 +125,8 @@ func TestLimitsBoundAChangesetButNeverSplitACommit(t *testing.T) {
 					require.LessOrEqual(t, cs.Rows, 16)
 					p.deliver(cs)
 					sent = 0
-					for n := range b.Nodes() {
-						if n.Name() != "busy" {
+					for n, err := range b.Nodes() {
+						if must(n, err).Name() != "busy" {
 							sent++
 						}
 					}
@@ -449,8 +449,8 @@ func FuzzApply(f *testing.F) {
 			if _, err := g.Apply(writer.Finish(nil, &reader.Header)); !errors.As(err, new(*graph.IncompleteError)) {
 				require.NoError(t, err)
 			}
-			for n := range g.Nodes() {
-				require.NoError(t, keyTotal.Set(n, 1), n.Name())
+			for n, err := range g.Nodes() {
+				require.NoError(t, keyTotal.Set(must(n, err), 1), n.Name())
 			}
 			require.NoError(t, errors.Join(errorOf(g.Merkle()), errorOf(g.Conflicts()), errorOf(g.History("x")), errorOf(g.Rules())))
 		}

@@ -30,7 +30,7 @@ type journal struct {
 	marked      []*shm.Entry // rows that the commit's stamp goes in
 }
 
-func (j *journal) reset(flags uint64) {
+func (j *journal) beginJournal(flags uint64) {
 	j.flags, j.verbatim, j.strict, j.settling, j.renumbered, j.readsSorted = flags, false, false, false, false, false
 	j.reads, j.announced, j.marked = j.reads[:0], j.announced[:0], j.marked[:0]
 }

@@ -90,7 +90,9 @@ func TestOnlyItsHostWritesAnOwnedAttribute(t *testing.T) {
 }
 
 func historyOf(t *testing.T, g *graph.Graph, name string) (versions []string) {
-	for _, v := range must(g.History(name)) {
+	all, err := g.History(name)
+	require.NoError(t, err)
+	for _, v := range all {
 		versions = append(versions, spell(v.Attrs))
 	}
 	return versions

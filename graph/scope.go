@@ -104,7 +104,7 @@ func (s *scope) write(need shm.Need, op func(*work) error) error {
 func (g *Graph) transact(ctx context.Context, policy shm.Policy, body func(*work) error) error {
 	w := g.takeWork(updating)
 	err := w.txn.Run(ctx, policy, func() error {
-		w.journal.reset(w.seg.Flags())
+		w.beginJournal(w.seg.Flags())
 		if err := body(w); err != nil || w.flags == 0 {
 			return err
 		}

@@ -49,7 +49,9 @@ func (t Type) isList() bool { return (1<<String|1<<Float32s|1<<Bytes|1<<Uint64s)
 func (t Type) isShort() bool { return (1<<Int32|1<<Float32|1<<Bool|1<<Uint32)>>(t&15)&1 != 0 }
 
 // isScalar reports whether a value is one number or truth value.
-func (t Type) isScalar() bool { return (1<<Int32|1<<Float32|1<<Bool|1<<Uint32|1<<Uint64|1<<Float64)>>(t&15)&1 != 0 }
+func (t Type) isScalar() bool {
+	return (1<<Int32|1<<Float32|1<<Bool|1<<Uint32|1<<Uint64|1<<Float64)>>(t&15)&1 != 0
+}
 
 // allows reports whether a value of this type can have so many bytes.
 func (t Type) allows(size int) bool {

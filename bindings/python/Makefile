@@ -20,6 +20,7 @@ test: build
 lint:
 	$(RUFF) check
 	$(RUFF) format --check
+	$(RUFF) check --config pyproject.toml ../cpp/tests
 	$(PYTHON) -m mypy
 	clang-format --dry-run --Werror native/*.[ch]
 	$(CC) -std=gnu11 -fsyntax-only -Wall -Wextra -Wshadow -Werror -I../c/include \
