@@ -23,6 +23,7 @@ demo: build
 
 test:
 	SHMGRAPH_STRATEGY=lww go test ./...
+	go -C bench/report test ./...
 	SHMGRAPH_STRATEGY=lww go test -tags failpoints $(FAULT_PACKAGES)
 	SHMGRAPH_STRATEGY=mv go test ./graph/... ./cmd/... ./examples/... ./bindings/... ./proof/soak
 	SHMGRAPH_STRATEGY=mv go test -tags failpoints $(FAULT_PACKAGES)
@@ -54,6 +55,7 @@ lint:
 	golangci-lint run ./...
 	go vet ./...
 	go mod tidy -diff
+	set -e; for module in bench/peers bench/report; do (cd $$module && golangci-lint run ./... && go mod tidy -diff); done
 
 lint-bindings:
 	$(MAKE) -C bindings lint

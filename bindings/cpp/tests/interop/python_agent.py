@@ -3,6 +3,7 @@
 import queue
 
 import numpy as np
+
 from pydsr import Attribute, DSRGraph, Node, inner_api, rt_api, signals
 
 AGENT_ID = 31
@@ -45,7 +46,8 @@ signals.connect(graph, signals.UPDATE_EDGE, edge_changed)
 while graph.get_name_from_id(frames.get(timeout=PATIENCE_S)) != "observer_camera":
     pass
 image = graph.get_node("observer_camera").attrs["cam_rgb"].value
-assert image.size == 640 * 480 * 3 and (np.diff(image) == 1).all()
+assert image.size == 640 * 480 * 3
+assert (np.diff(image) == 1).all()
 assert np.allclose(inner_api(graph).transform("table", [1.0, 0.0, 0.0], "observer_camera"), [1, -1, 1], atol=1e-4)
 
 # One change at a time, so that each report answers one kind of signal.
