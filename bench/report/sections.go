@@ -59,7 +59,8 @@ var sections = []section{
 	{name: "cameras", runs: []run{benchmarks("graph/camera", "Cloud|Frame", "100ms").underEach()}},
 	{name: "files", runs: []run{
 		benchmarks("graph/dsrjson", "File//(10000_|10_MiB)", "100ms").underEach(),
-		benchmarks("graph/recording", "Writer|Recorder", "300ms").underEach(),
+		benchmarks("graph/recording", "Writer", "500ms").underEach(),
+		benchmarks("graph/recording", "Recorder", "2s").underEach(),
 	}},
 	{name: "hosts", runs: []run{benchmarks("replica", ".", "1s")}},
 	{name: "paused", runs: []run{benchmarks("proof/failpoints", ".", "1x").with("-tags failpoints")}},
