@@ -106,9 +106,11 @@ var operations = []struct {
 			must(b, w.Next().Set(reference.Speed.Is(float32(i)), reference.Position.Is([]float32{0, 1, float32(i)}), reference.Moving.Is(true)))
 		}
 	}},
-	{"WriteStringOfNewLength", func(b *testing.B, w *reference.World) {
-		for i := range b.N {
-			must(b, reference.State.Set(w.Next(), [...]string{"idle", "going to the kitchen"}[i/len(w.All)%2]))
+	{"GrowAndShrinkString", func(b *testing.B, w *reference.World) {
+		for range b.N {
+			n := w.Next()
+			must(b, reference.State.Set(n, "going to the kitchen"))
+			must(b, reference.State.Set(n, "idle"))
 		}
 	}},
 	{"ReadString", func(b *testing.B, w *reference.World) {
@@ -122,8 +124,7 @@ var operations = []struct {
 		watcher, err := w.Watch(graph.Filter{})
 		must(b, err)
 		defer watcher.Close()
-		b.ResetTimer()
-		for i := range b.N {
+		for i := 0; b.Loop(); i++ {
 			must(b, reference.Speed.Set(w.Next(), float32(i)))
 			for _, want := range [...]bool{true, false} {
 				if _, got, err := watcher.Poll(); got != want {

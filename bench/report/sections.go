@@ -46,7 +46,7 @@ var sections = []section{
 		benchmarks("bench", "Size", "40ms"),
 	}},
 	{name: "latency", runs: []run{benchmarks("bench", "Latency", "700ms")}},
-	{name: "claims", runs: []run{benchmarks("bench", "Claims|Allocations|MVAgainstLWW", "120ms").times(3)}},
+	{name: "claims", runs: []run{benchmarks("bench", "Claims|Allocations|MVAgainstLWW", "100ms").times(3)}},
 	{name: "robot", runs: []run{benchmarks("bench", "Robot", "10x")}},
 	{name: "agents", runs: []run{
 		benchmarks("bench", "Processes", "5x"),
@@ -64,7 +64,7 @@ var sections = []section{
 	}},
 	{name: "hosts", runs: []run{benchmarks("replica", ".", "1s")}},
 	{name: "paused", runs: []run{benchmarks("proof/failpoints", ".", "1x").with("-tags failpoints")}},
-	{name: "viewer", runs: []run{benchmarks("cmd/shmgraph/internal/viewer", "Viewer//100k", "2x")}},
+	{name: "viewer", runs: []run{benchmarks("cmd/shmgraph/internal/viewer", "Viewer/numbers/100k", "3x")}},
 	binding("c", "build"),
 	binding("python", "build/site"),
 	binding("cpp", "build/release"),
