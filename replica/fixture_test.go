@@ -119,7 +119,7 @@ func (h *host) await(what string, done func() bool) {
 	h.t.Helper()
 	for deadline := time.Now().Add(forever); !done(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			require.Failf(h.t, "timed out", "waiting for %s: %+v", what, h.replica.Status())
+			require.Failf(h.t, "timed out", "waiting for %s: %+v", what, h.readStatus())
 		}
 	}
 }
@@ -148,7 +148,11 @@ func converge(hosts ...*host) {
 	first.t.Helper()
 	first.await("equal graphs", func() bool { return agree(hosts, (*host).exportedRoot) && agree(hosts, (*host).root) })
 	for _, h := range hosts {
-		for _, p := range h.replica.Status().Peers {
+		status := h.readStatus()
+		if h.replica != nil {
+			status = h.replica.Status() // which is fresher
+		}
+		for _, p := range status.Peers {
 			assert.Zero(h.t, p.Repaired, "rows that the cursor for %s missed", p.Host)
 		}
 	}
