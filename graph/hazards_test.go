@@ -3,12 +3,15 @@ package graph_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shmgraph/shmgraph/changeset"
 	"github.com/shmgraph/shmgraph/graph"
+	"github.com/shmgraph/shmgraph/internal/graphtest"
 )
 
 // pairOnTwoHosts makes the nodes x and y, with a count of 0, and a pipe that has carried them.
@@ -141,5 +144,69 @@ func TestACursorSendsWhatWasWrittenUnderALocalRuleThatItNeverSaw(t *testing.T) {
 		require.NoError(t, errors.Join(a.Declare(localRules...), a.Revoke(localRules...)))
 		p.flush()
 		require.True(t, p.beat().InStep)
+	})
+}
+
+func TestAWriteJustBeforeSomethingBecomesLocalRemovesNothingElsewhere(t *testing.T) {
+	a, b, onA, onB := shared(t, keyLabel.Is("first"))
+	require.NoError(t, errors.Join(keyLabel.Set(onA, "second"), a.Declare(localRules...), keyLabel.Set(onA, "secret")))
+	settle(t, a, b)
+	require.Equal(t, "second", get(t, keyLabel, onB))
+}
+
+func TestAPositionClaimsNothingThatHasNotBeenApplied(t *testing.T) {
+	for name, lose := range map[string]func(*testing.T, *pipe, *graph.Changeset){
+		"acknowledged by mistake": func(_ *testing.T, p *pipe, cs *graph.Changeset) { p.Ack(cs) },
+		"quarantined": func(t *testing.T, p *pipe, cs *graph.Changeset) {
+			cs.Data = rewrite(t, cs.Data, func(_ *changeset.Header, rows []changeset.Row) []changeset.Row {
+				rows[0].Siblings = nil
+				return rows
+			})
+			require.Equal(t, 1, p.deliver(cs).Quarantined)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := twoHosts(t)
+			insert(t, a, "lost")
+			p := connect(t, a, b)
+			lose(t, p, p.next(graph.Limits{}))
+			insert(t, a, "later")
+			p.flush()
+			p.flush()
+			connect(t, a, b).flush()
+			require.Equal(t, describe(t, a), describe(t, b))
+		})
+	}
+}
+
+func TestASegmentThatIsOverwrittenByItsOldSelfBecomesANewSite(t *testing.T) {
+	settings := graphtest.Settings(t)
+	settings.Strategy = graph.MVRegister
+	a, b := graphtest.Attach(t, settings), newSite(t, graph.MVRegister, "b")
+	n := insert(t, a, "n", keyCount.Is(0))
+	exchange(t, a, b)
+	path, site, old := a.Path(), must(a.Site()), must(os.ReadFile(a.Path()))
+	require.NoError(t, keyCount.Set(n, 1))
+	exchange(t, a, b)
+	require.NoError(t, errors.Join(a.Close(), os.WriteFile(path, old, 0o600)))
+
+	a = graphtest.Attach(t, settings)
+	require.Equal(t, site, must(a.Site()), "nothing tells yet")
+	require.NoError(t, keyCount.Set(named(t, a, "n"), 2))
+	connect(t, a, b).flush()
+	require.ElementsMatch(t, []int32{1, 2}, must(keyCount.Of(named(t, b, "n")).Values()))
+}
+
+func TestANodeCanBeInsertedAgainWhenOnlyOtherHostsHaveItsTombstone(t *testing.T) {
+	underBothStrategies(t, func(t *testing.T, a, b *graph.Graph) {
+		n := insert(t, a, "n")
+		exchange(t, a, b)
+		require.NoError(t, a.DeleteNode(n))
+		exchange(t, a, b)
+		buryMany(t, a, "mayfly")
+		p := &pipe{t: t, from: a, to: b, Cursor: must(a.ChangesFromNow())}
+		insert(t, a, "n", keyCount.Is(1))
+		p.flush()
+		require.EqualValues(t, 1, get(t, keyCount, named(t, b, "n")))
 	})
 }

@@ -103,7 +103,7 @@ func (w *work) makeRuleRows() error {
 }
 
 // Declare adds rules, all at one instant. A HostOwned rule replaces one for the same attribute and node.
-// Declare what is local before writing it: what has been exported is not called back.
+// Declare what is local before writing it: what was written earlier may still travel.
 func (g *Graph) Declare(rules ...Rule) error { return g.changeRules(rules, false) }
 
 // Revoke takes rules away, all at one instant. If one of them is not there it fails with ErrNotFound.
@@ -121,6 +121,13 @@ func (g *Graph) changeRules(rules []Rule, revoke bool) error {
 	if slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 0 }) {
 		g.seg.RaiseFlags(isGuarded)
 	}
+	isLocal := slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 1 })
+	if isLocal && !revoke {
+		// A value that has been overwritten since the last export would otherwise reach the other hosts as removed.
+		if err := g.absorbStored(); err != nil {
+			return err
+		}
+	}
 	err := g.updateLedger(func(l *ledger) error {
 		for _, rule := range rules {
 			if err := l.changeRule(rule, revoke); err != nil {
@@ -129,7 +136,7 @@ func (g *Graph) changeRules(rules []Rule, revoke bool) error {
 		}
 		return nil
 	})
-	if err == nil && slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind.row() == 1 }) {
+	if err == nil && isLocal {
 		// Rows must take their values out of what has become local before an agent overwrites it.
 		_ = g.absorbStored() // the rules hold; an export does what this cannot
 	}

@@ -40,7 +40,7 @@ var events = []struct {
 	{"forget", 5, (*upheaval).forget},
 	{"restore", 4, (*upheaval).saveOrRestore},
 	{"gap", 3, (*upheaval).overrunFeed},
-	{"collection", 12, (*upheaval).buryMany},
+	{"collection", 12, func(u *upheaval, host int) { buryMany(u, u.graphs[host], fmt.Sprint(u.Uint64())) }},
 }
 
 var (
@@ -122,15 +122,14 @@ func (u *upheaval) overrunFeed(host int) {
 }
 
 // buryMany makes so many tombstones that the host lets go of all its older ones.
-func (u *upheaval) buryMany(host int) {
-	g, nodes := u.graphs[host], make([]graph.Node, 2100)
-	u.last++
+func buryMany(t testing.TB, g *graph.Graph, name string) {
+	nodes := make([]graph.Node, 2100)
 	for i := range nodes {
-		nodes[i] = must(g.InsertNode(fmt.Sprint(u.last, " ", i), "mayfly"))
+		nodes[i] = must(g.InsertNode(fmt.Sprint(name, " ", i), "mayfly"))
 	}
 	must(g.Merkle())
 	for _, node := range nodes {
-		require.NoError(u, g.DeleteNode(node))
+		require.NoError(t, g.DeleteNode(node))
 	}
 	must(g.Merkle())
 }
@@ -249,7 +248,10 @@ func TestRandomHistoriesWithRulesRestoresAndGapsConvergeAndMixNothing(t *testing
 					states: map[string][]string{}, saved: map[int][]byte{}, queues: map[queueOf][]*graph.Changeset{},
 				}
 				for _, event := range events {
-					u.has[event.name] = u.IntN(event.oneIn) == 0
+					if u.IntN(event.oneIn) == 0 {
+						u.has[event.name] = true
+						t.Log("with", event.name)
+					}
 				}
 				for _, host := range simulatedHosts {
 					u.graphs = append(u.graphs, newSite(t, strategy, host))
