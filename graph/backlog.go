@@ -49,7 +49,7 @@ func (b *backlog) bundleOf(o object) *bundle {
 }
 
 // add notes that these have changed together.
-func (b *backlog) add(members ...object) *bundle {
+func (b *backlog) add(members ...object) {
 	var joint *bundle
 	for _, o := range members {
 		joint = b.merge(joint, b.bundleOf(o))
@@ -64,7 +64,6 @@ func (b *backlog) add(members ...object) *bundle {
 			b.pending[o], joint.members = joint, append(joint.members, o)
 		}
 	}
-	return joint
 }
 
 // merge returns the older of two bundles, which then has all of both. Either may be nil.

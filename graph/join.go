@@ -67,11 +67,12 @@ func (j *joiner) join(theirs *changeset.Row, origin int) (changed bool, err erro
 	}
 	r.origin, r.announce, r.unshown, r.source = origin, true, r.Kind <= changeset.EdgeRow, 0
 	r.replaced = r.replaced || isLaterLife(r.view(), &before)
-	if r.Kind == changeset.VersionRow {
+	switch {
+	case r.Kind == changeset.VersionRow:
 		r.labelVersion(r.Key[sha256.Size:])
-	} else if r.Kind == changeset.RulesRow {
+	case r.Kind == changeset.RulesRow:
 		j.seg.RaiseFlags(isGuarded)
-	} else if j.flags&isGuarded != 0 {
+	case j.flags&isGuarded != 0:
 		err = errors.Join(j.archiveSiblings(r), j.defendOwned(r, &before))
 	}
 	j.growth += r.weight() - weight

@@ -156,7 +156,8 @@ func (u *upheaval) step(host int) {
 		}
 	}
 	if hasRule(g, archivedThing) && !u.has["local attribute"] && !u.has["local type"] {
-		for n := range g.NodesByType("thing") {
+		for n, err := range g.NodesByType("thing") {
+			require.NoError(u, err)
 			if attrs := must(n.Attrs()); slices.ContainsFunc(attrs, func(a graph.Attr) bool { return numberOf(a) > first }) {
 				u.states[n.Name()] = append(u.states[n.Name()], spell(attrs))
 			}

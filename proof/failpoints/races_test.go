@@ -86,7 +86,7 @@ var races = []struct {
 	{"first export and hub delete", growingAHub, exporting, deleting, nil},
 	{"export and delete", inTurn(exporting, writing(count, 5)), exporting, deleting, nil},
 	{
-		"two exports", inTurn(exporting, writing(count, 5)), exporting, inTurn(writing(twin, 6), exporting),
+		"two exports", inTurn(exporting, writing(count, 5)), exporting, inTurn(writing(twin, 6), growingAHub, exporting),
 		state{"a.count": "5", "a.twin": "6"},
 	},
 	{"apply and write", inTurn(exporting, fetchingACount), applying, writing(twin, 6), state{"a.count": "9", "a.twin": "6"}},

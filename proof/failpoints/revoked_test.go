@@ -56,9 +56,10 @@ func TestAnExchangeWhoseViewIsRevokedSendsNothingTornAndMissesNothing(t *testing
 
 			passes, meddling := 0, error(nil)
 			failpoint.SetHook(func(at string) {
-				if at == "snapshot/revoked" {
+				switch at {
+				case "snapshot/revoked":
 					revocations++
-				} else if at == point {
+				case point:
 					if passes++; passes == nth {
 						meddling = takePictures(g, 1)
 					}
