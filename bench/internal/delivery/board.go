@@ -74,8 +74,8 @@ func bareReceiver(dir string, mode Mode) (Receiver, error) {
 	sleeps := mode != Polling
 	return func(round uint32) (Arrival, error) {
 		for old := shared.signal.Load(); old != round; old = shared.signal.Load() {
-			if sleeps {
-				_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&shared.signal)), futexWait, uintptr(old), 0, 0, 0)
+			if sleeps { // raw, so that the return to the Go scheduler is no part of the limit
+				_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&shared.signal)), futexWait, uintptr(old), 0, 0, 0)
 			}
 		}
 		now := lww.Now()
