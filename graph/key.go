@@ -13,15 +13,18 @@ import (
 type Key[T any] struct{ *key }
 
 type key struct {
-	memo atomic.Uint64 // the name's symbol in the graph where it was last used
-	typ  Type
-	name string
+	memo    atomic.Uint64 // the name's symbol in the graph where it was last used
+	typ     Type
+	isShort bool // as its type says, but in one load
+	name    string
 }
 
 var errZeroKey = fmt.Errorf("%w: the key was not made by NewKey", ErrInvalid)
 
 // NewKey declares an attribute.
-func NewKey[T Storable](name string) Key[T] { return Key[T]{&key{name: name, typ: typeOf[T]()}} }
+func NewKey[T Storable](name string) Key[T] {
+	return Key[T]{&key{name: name, typ: typeOf[T](), isShort: typeOf[T]().isShort()}}
+}
 
 // Name returns the attribute's name.
 func (k Key[T]) Name() string {

@@ -9,14 +9,18 @@ import (
 // get reads an attribute into a pointer to the key's Go type. It is getScalar for the call that agents make most,
 // with no other call on its way, and so nothing to save on the stack.
 func (k *key) get(o Object, into any) error {
-	if n, isNode := o.(Node); isNode && k != nil && n.scope != nil && k.typ.isShort() {
+	if n, isNode := o.(Node); isNode && k != nil && n.scope != nil && k.isShort {
 		if w := n.scope.work.Load(); w.mode == direct {
 			seen := w.seg.Look(n.object.ref())
-			r, birth := w.seg.Settled(seen)
-			if at := record(r).guess(symbol(min(k.memo.Load()^w.g.symbols.serial, maxSymbol+1))); at != 0 && birth == n.object.birth() {
-				if s := (slot{r[at], r[at+1]}); s.typ() == k.typ && seen.Unchanged() {
-					storeScalar(into, s.key)
-					return nil
+			if r := w.seg.Window(seen); r != nil {
+				sym := k.memo.Load() ^ w.g.symbols.serial
+				// As in record.guess.
+				if i := sym - r.Words[fixedWords]>>44; i < r.Words[0]>>16&0xffff && i < uint64(len(r.Words)-fixedWords)/2 {
+					s := slot{r.Words[fixedWords+2*i], r.Words[fixedWords+2*i+1]}
+					if s.key>>44 == sym && s.typ() == k.typ && r.Has(n.object.birth(), fixedWords+2*i+1) && seen.Unchanged() && w.seg.Usable() {
+						storeScalar(into, s.key)
+						return nil
+					}
 				}
 			}
 		}

@@ -37,7 +37,7 @@ func (s *Segment) StartJanitor(chores func()) {
 				return
 			case <-timer.C:
 			}
-			if s.checkName(); !s.usable() {
+			if s.checkName(); !s.Usable() {
 				return
 			}
 			if now := s.Members(); s.AnyAsleep() && (now != members || s.mayOweRing()) {

@@ -107,7 +107,7 @@ func (s *Segment) acquire(state laneWord, ref Ref, among uint32) (*Lane, error) 
 		stack := uint32(uintptr(unsafe.Pointer(&ref))>>11) * 0x9e3779b1
 		l = s.myLanes[uint64(stack)*uint64(min(n, among))>>32%lanesPerAgent].Load()
 	}
-	if l != nil && s.usable() && l.tryAcquire(state, ref) {
+	if l != nil && s.Usable() && l.tryAcquire(state, ref) {
 		return l, nil
 	}
 	return s.acquireSlow(state, ref, among)
@@ -242,7 +242,7 @@ func (s *Segment) awaitGrace(limit time.Duration) bool {
 		lane := &lanes[i]
 		busy := lane.busy.Load()
 		for laneWord(busy).state() == laneCritical && lane.busy.Load() == busy && s.Alive(Holder(lane.owner.Load())) {
-			if !s.usable() || !p.wait(limit) {
+			if !s.Usable() || !p.wait(limit) {
 				return false
 			}
 		}

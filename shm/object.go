@@ -81,37 +81,52 @@ var damagedWords = []uint64{}
 // of any length. It is nil if the object is absent or the segment has failed, and empty for a damaged record.
 func (s *Segment) Peek(ref Ref) (words []uint64, birth uint32, seen Seen) {
 	seen = s.Look(ref)
-	if words, birth = s.Settled(seen); words != nil {
-		return words, birth, seen
+	if start, limit := seen.recordStart()+headerWords, s.limit.Load(); start < limit && s.Usable() {
+		r := (*recordHeader)(unsafe.Add(s.base, (start-headerWords)*8))
+		if size := r.size(); size-1 < limit-start {
+			return wordsAt(s.base, start, size), r.birth, seen
+		}
 	}
 	return s.peekSlow(ref)
 }
 
-// Look and Settled are the usual case of Peek, in halves that are small enough to be inlined.
+// Look loads an object's head.
 func (s *Segment) Look(ref Ref) (seen Seen) {
-	if uint64(ref) < s.limit.Load() && s.usable() {
-		seen.word = (*atomic.Uint64)(unsafe.Add(s.base, uint64(ref)*8))
-		seen.value = seen.word.Load() // Pair 4
-		failpoint.At("read/head-loaded")
+	// Past the file it reads the first word, whose magic is no head of a record.
+	if uint64(ref) >= s.limit.Load() {
+		ref = 0
 	}
+	seen.word = (*atomic.Uint64)(unsafe.Add(s.base, uint64(ref)*8))
+	seen.value = seen.word.Load() // Pair 4
+	failpoint.At("read/head-loaded")
 	return seen
 }
 
-// Settled returns nil wherever Peek has more to do.
-func (s *Segment) Settled(seen Seen) ([]uint64, uint32) {
-	// With any other state than headRecord, the difference leaves start beyond every limit.
-	start, limit := uint64(uint32(seen.value)-uint32(headRecord))*2+headerWords, s.limit.Load()
-	if start < limit {
-		r := (*recordHeader)(unsafe.Add(s.base, (start-headerWords)*8))
-		if size := r.shape & MaxRecordWords; size-1 < limit-start {
-			return (*[MaxRecordWords]uint64)(unsafe.Add(s.base, start*8))[:size:size], r.birth
-		}
+// recordStart is beyond every limit unless the state is headRecord.
+func (s Seen) recordStart() uint64 { return uint64(uint32(s.value)-uint32(headRecord)) * 2 }
+
+// Window is the start of a record, with whatever follows it. Its fixed size spares the reader most checks.
+type Window struct {
+	header recordHeader
+	Words  [512]uint64
+}
+
+// Window is Peek, after Look, for a reader that wants a few words and can fall back on Peek.
+// It may return nil for any object.
+func (s *Segment) Window(seen Seen) *Window {
+	if start := seen.recordStart(); start+uint64(unsafe.Sizeof(Window{})/8) <= s.limit.Load() {
+		return (*Window)(unsafe.Add(s.base, start*8))
 	}
-	return nil, 0
+	return nil
+}
+
+// Has reports whether the window is on a record of an object with this birth, and that is longer than so many words.
+func (w *Window) Has(birth uint32, words uint64) bool {
+	return w.header.birth == birth && w.header.size() > words
 }
 
 func (s *Segment) peekSlow(ref Ref) (words []uint64, birth uint32, seen Seen) {
-	if !s.usable() {
+	if !s.Usable() {
 		return nil, 0, Seen{}
 	}
 	block, seen := s.current(ref)
@@ -129,7 +144,7 @@ type Glimpse struct {
 // Glimpses looks at several objects, whose Refs are the low halves of keys. Their cache misses overlap.
 func (s *Segment) Glimpses(keys []uint64, into []Glimpse) {
 	base, limit := s.base, s.limit.Load()
-	if !s.usable() {
+	if !s.Usable() {
 		limit = 0
 	}
 	for i, key := range keys {

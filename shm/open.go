@@ -83,7 +83,7 @@ func open(o Options) (*Segment, error) {
 // takeName ends an Open: it marks the name as having agents, and makes sure that it is still this file's.
 func (s *Segment) takeName() (*Segment, error) {
 	err := setLock(s.dir, unix.F_RDLCK, nameByte(s.path), 1)
-	if s.checkName(); err == nil && !s.usable() {
+	if s.checkName(); err == nil && !s.Usable() {
 		err = errStartOver
 	}
 	if err != nil {

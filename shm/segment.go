@@ -109,12 +109,13 @@ func (s *Segment) backedPages() uint32 {
 	return uint32(s.limit.Load() / pageWords)
 }
 
-func (s *Segment) usable() bool { return s.health.Load() == healthy && !s.closed.Load() }
+// Usable is Err for a caller that needs no reason.
+func (s *Segment) Usable() bool { return s.health.Load() == healthy && !s.closed.Load() }
 
 // Err returns why the segment can no longer be used, or nil.
 func (s *Segment) Err() error {
 	switch {
-	case s.usable():
+	case s.Usable():
 		return nil
 	case s.closed.Load():
 		return ErrClosed

@@ -80,12 +80,12 @@ func (s *Segment) sweep(grace time.Duration) {
 		return t.kind() == tagHeld && c.wasDead(t.holder())
 	}
 	complete := true
-	for page := s.firstPage; page < s.backedPages() && s.usable(); page++ {
+	for page := s.firstPage; page < s.backedPages() && s.Usable(); page++ {
 		complete = s.sweepPage(page, inspect) && complete
 	}
 	s.lowestFree.Store(0)
 	failpoint.At("sweep/pages-done")
-	if s.freeOrphans(orphans, grace) && complete && s.usable() {
+	if s.freeOrphans(orphans, grace) && complete && s.Usable() {
 		raise(&s.swept, deaths)
 	}
 }

@@ -59,7 +59,7 @@ func (t *Tx) load(e *Entry) bool {
 		if torn == maxTornCopies && !t.claiming {
 			t.enterSnapshot()
 		}
-		if !s.usable() {
+		if !s.Usable() {
 			t.doom(s.Err())
 		}
 		if t.err != nil {

@@ -10,7 +10,7 @@ type Version struct {
 
 // VersionOf returns an object's present version, or the zero Version if it is absent or claimed.
 func (s *Segment) VersionOf(ref Ref) Version {
-	if !s.usable() || !s.backed(uint64(ref)+1) {
+	if !s.Usable() || !s.backed(uint64(ref)+1) {
 		return Version{}
 	}
 	word := s.word(uint64(ref))
@@ -28,7 +28,7 @@ func (s *Segment) VersionOf(ref Ref) Version {
 // FirstChanged returns the position of the first version that is no longer current, or -1.
 func (s *Segment) FirstChanged(versions []Version) int {
 	base, limit := s.base, s.limit.Load()
-	if !s.usable() {
+	if !s.Usable() {
 		limit = 1 // no Ref is 0
 	}
 	fenceLoads()
@@ -50,7 +50,7 @@ func (s *Segment) FirstChanged(versions []Version) int {
 // isRestored reports whether a head that has moved leads to the same record as before, as it does after
 // a transaction that has only read it. A record's tag does not recur within serialMask versions.
 func (s *Segment) isRestored(v *Version) bool {
-	if v.ref == 0 || !s.usable() || !s.backed(uint64(v.ref)+1) {
+	if v.ref == 0 || !s.Usable() || !s.backed(uint64(v.ref)+1) {
 		return false
 	}
 	h := head(s.word(uint64(v.ref)).Load()) // Pair 4
