@@ -101,24 +101,26 @@ func BenchmarkWriterBesideViewer(b *testing.B) {
 			b.Setenv("SHMGRAPH_DIR", settings.Dir)
 			b.Setenv("SHMGRAPH_NAME", settings.Name)
 			viewerCore, writerCore := twoCores(b)
-			timeWrites := func() float64 {
+			timeWrites := func() (mean, typical float64) {
 				require.NoError(b, unix.SchedSetaffinity(0, writerCore))
 				return nanosecondsPerWrite(b, func() error { return load.write(c) }, load.every)
 			}
-			var alone, watched, slowdowns []float64
+			var alone, watched, slowdowns, typicalSlowdowns []float64
 			for b.Loop() {
-				before := timeWrites()
+				before, typicalBefore := timeWrites()
 				require.NoError(b, unix.SchedSetaffinity(0, viewerCore)) // which the child inherits
 				viewer := proctest.Start(b, watchedRole)
 				viewer.Read()
-				beside := timeWrites()
+				beside, typicalBeside := timeWrites()
 				viewer.Finish()
 				alone, watched, slowdowns = append(alone, before), append(watched, beside), append(slowdowns, 100*(beside/before-1))
+				typicalSlowdowns = append(typicalSlowdowns, 100*(typicalBeside/typicalBefore-1))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(alone), "ns/write-alone")
 			b.ReportMetric(median(watched), "ns/write-watched")
 			b.ReportMetric(median(slowdowns), "%-slower")
+			b.ReportMetric(median(typicalSlowdowns), "%-slower-median-burst")
 		})
 	}
 }
@@ -147,22 +149,24 @@ func twoCores(b *testing.B) (first, last *unix.CPUSet) {
 	return first, last
 }
 
-// nanosecondsPerWrite is the mean over three seconds, after a warm-up. It counts only the time that is spent writing.
-func nanosecondsPerWrite(b *testing.B, writeBurst func() error, every time.Duration) (mean float64) {
+// nanosecondsPerWrite counts the time that is spent writing in three seconds, after a warm-up. The median burst
+// leaves out preemptions, so a mean that is far above it tells that the core was not the writer's own.
+func nanosecondsPerWrite(b *testing.B, writeBurst func() error, every time.Duration) (mean, typical float64) {
 	for _, length := range []time.Duration{200 * time.Millisecond, 3 * time.Second} {
 		var spent time.Duration
-		bursts := 0
-		for start := time.Now(); time.Since(start) < length; bursts++ {
+		bursts := make([]float64, 0, 1<<20)
+		for start := time.Now(); time.Since(start) < length; {
 			began := time.Now()
 			err := writeBurst()
-			spent += time.Since(began)
+			took := time.Since(began)
+			spent, bursts = spent+took, append(bursts, float64(took)/burst)
 			require.NoError(b, err)
 			for time.Since(began) < every { // a sleep would let the core go cold
 			}
 		}
-		mean = float64(spent) / float64(bursts*burst)
+		mean, typical = float64(spent)/float64(len(bursts)*burst), median(bursts)
 	}
-	return mean
+	return mean, typical
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
