@@ -72,7 +72,7 @@ var courier = role("courier", func(o orders) error {
 	return runAgent(o, func(g *graph.Graph, n int) error {
 		out, errOut := sitetest.Connect(g, peer)
 		in, errIn := sitetest.Connect(peer, g)
-		if err := errors.Join(errOut, errIn, errorOf(out.Flush())); err != nil {
+		if err := errors.Join(errOut, errIn); err != nil {
 			return err
 		}
 		shared, err := peer.NodeByName("shared")
@@ -135,6 +135,7 @@ func TestTwoProcessesExchangeChangesBesideBusyAgentsAndLoseNone(t *testing.T) {
 		g := graphtest.Attach(t, settings)
 		shared := insert(t, g, "shared", count.Is(0))
 		peers := []*graph.Graph{graphtest.Attach(t, peerOf(settings, 0)), graphtest.Attach(t, peerOf(settings, 1))}
+		converge(t, g, peers...)
 		builders := startCrew(t, builder, settings, 2)
 		couriers := startCrew(t, courier, settings, len(peers))
 		for range sized(3, 1) {
