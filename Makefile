@@ -46,6 +46,7 @@ test-arm64:
 
 soak:
 	go test ./proof/soak -count 1 -timeout 60m -v -args -kills 10000 -pauses 10000
+	go test ./proof/hosts -count 1 -timeout 30m -v -args -partitions 100
 
 # Rewrites the tables of docs/performance.md, which says what the peers need. SECTIONS="peers claims" measures only those.
 bench:
