@@ -86,7 +86,7 @@ func BenchmarkLatency(b *testing.B) {
 }
 
 // BenchmarkSmallBesideLarge times small writes while a camera publishes 5 MB thirty times a second. Each goes to
-// a node of its own in turn, so a late one is not hidden by the next.
+// a node of its own in turn, so a late one is not hidden by the next. Bare NATS messages show what the load alone costs.
 func BenchmarkSmallBesideLarge(b *testing.B) {
 	p := newBenchPair(b)
 	var nodes []graph.Node
@@ -107,16 +107,19 @@ func BenchmarkSmallBesideLarge(b *testing.B) {
 	})
 	for i := 0; b.Loop(); i++ {
 		require.NoError(b, sentAt.Set(nodes[i%len(nodes)], uint64(lww.Now())))
+		require.NoError(b, p.bare.Publish(toAgent, binary.LittleEndian.AppendUint64(nil, uint64(lww.Now()))))
 		time.Sleep(time.Millisecond)
 	}
 	stop()
 	filming.Wait()
 	p.settle()
 	_, p50, p99 := delaysAt(b, p.watching, "small")
+	_, _, bareP99 := delaysAt(b, p.watching, toAgent)
 	frames, frameP50, _ := delaysAt(b, p.watching, "large")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(p50/1e6, "p50-ms")
 	b.ReportMetric(p99/1e6, "p99-ms")
+	b.ReportMetric(bareP99/1e6, "nats-p99-ms")
 	b.ReportMetric(float64(frames)/b.Elapsed().Seconds(), "frames/s")
 	b.ReportMetric(frameP50/1e6, "frame-p50-ms")
 }

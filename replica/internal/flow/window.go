@@ -5,6 +5,10 @@ import "time"
 const (
 	minWindow = 16 << 10
 	maxWindow = 4 << 20
+	// On a short route more than nearWindow would only keep the receiver's cores from the other lane.
+	// A longer one gets what fills a gigabit link twice.
+	nearWindow          = 256 << 10
+	bytesPerMicrosecond = 250
 	// maxPiece is about a tenth of a millisecond of work, so other goroutines never wait long behind one.
 	maxPiece = 128 << 10
 	// tolerated is the queueing that the window may cause, besides half of the route's own round trip.
@@ -29,7 +33,7 @@ func (w *window) acknowledged(bytes int, roundTrip time.Duration, wasFull bool) 
 	case queued:
 		w.bytes = max(w.bytes-bytes/2, minWindow)
 	case wasFull:
-		w.bytes = min(w.bytes+bytes, maxWindow)
+		w.bytes = min(w.bytes+bytes, max(nearWindow, int(w.fastest.Microseconds())*bytesPerMicrosecond), maxWindow)
 	}
 }
 
