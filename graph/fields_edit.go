@@ -70,15 +70,16 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 }
 
 func (f *Fields) nextStamp(w *work) lww.Stamp {
-	stamp := lww.Stamp{Time: f.now, Agent: w.g.agentID}
+	var last uint64
 	for rest := f.edited; rest != 0; rest &= rest - 1 {
-		stamp = f.firstSlot(rest).stamp().Next(stamp.Time, stamp.Agent)
+		last = max(last, f.record.words[f.firstWord(rest)+1])
 	}
-	return stamp
+	return slot{time: last}.stamp().Next(f.now, w.g.agentID)
 }
 
-func (f *Fields) firstSlot(places uint16) slot {
-	return f.record.slot(int(f.found[bits.TrailingZeros16(places)].at))
+// firstWord returns where in the record the first of these attributes has its slot.
+func (f *Fields) firstWord(places uint16) int {
+	return fixedWords + 2*int(f.found[bits.TrailingZeros16(places)%MaxSelected].at)
 }
 
 // renewNote is that of parts, for the note of an earlier Edit of which this one leaves nothing.
@@ -89,7 +90,7 @@ func (f *Fields) renewNote(s *Selection, stamp lww.Stamp) bool {
 			continue
 		}
 		rest := f.present &^ f.edited
-		for rest != 0 && f.firstSlot(rest).lastTime() != n.time() {
+		for rest != 0 && (slot{time: f.record.words[f.firstWord(rest)+1]}).lastTime() != n.time() {
 			rest &= rest - 1
 		}
 		if rest == 0 {
@@ -105,8 +106,9 @@ func (f *Fields) publish(w *work, h handle, stamp lww.Stamp) (done bool) {
 	var words [changeWords + MaxSelected]uint64
 	n := 0
 	for rest := f.edited; rest != 0; rest, n = rest&(rest-1), n+1 {
-		words[changeWords+n] = uint64(f.firstSlot(rest).symbol())
-		f.record.setStamp(int(f.found[bits.TrailingZeros16(rest)].at), stamp)
+		at := f.firstWord(rest)
+		words[changeWords+n] = uint64(slot{key: f.record.words[at]}.symbol())
+		f.record.words.setStamp(at, stamp)
 	}
 	words[0], words[1], words[2] = uint64(h.object), uint64(changeShape(f.record.shape, Changed, n)), h.identity
 	m := words[:changeWords+n]

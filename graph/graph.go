@@ -124,8 +124,7 @@ func (g *Graph) start(settings GraphSettings) error {
 		g.seg.Patrol()
 		g.reapOwned()
 	}
-	g.seg.StartJanitor(g.upkeep)
-	return nil
+	return g.seg.StartJanitor(g.upkeep)
 }
 
 // Close deletes the nodes that the agent owns, closes its watchers and cursors, and detaches it. The graph stays,

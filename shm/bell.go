@@ -45,7 +45,7 @@ const (
 	bellRinging            // a waker may have died before its system call, so the next one makes it too
 
 	// sleepLimit is a last resort. It is the janitor that makes up for a writer who stops before it can ring.
-	sleepLimit = 10 * time.Second
+	sleepLimit = time.Minute
 	shortSleep = 100 * time.Millisecond
 	// stallLimit is longer than a running writer takes from its message to its ring.
 	stallLimit = time.Millisecond

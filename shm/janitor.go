@@ -8,35 +8,31 @@ import (
 )
 
 // patrolPeriod is how long a death, the loss of the file's name or a ring that is owed can go unnoticed.
-// Each round costs an idle agent about 0.2 ms, most of it the wake-up.
-const patrolPeriod = 250 * time.Millisecond
+const patrolPeriod = 200 * time.Millisecond
 
 // janitor is the goroutine with which each agent does its share of the upkeep, in place of a daemon.
 type janitor struct {
-	quit, done chan struct{}
-	running    atomic.Bool
+	ticker  ticker
+	done    chan struct{}
+	running atomic.Bool
 }
 
 // StartJanitor begins the upkeep. It calls chores after each round, for the upkeep of the layer above.
-func (s *Segment) StartJanitor(chores func()) {
+func (s *Segment) StartJanitor(chores func()) (err error) {
 	if failpoint.Scheduled() {
-		return
+		return nil
 	}
-	s.janitor.quit, s.janitor.done = make(chan struct{}), make(chan struct{})
+	// An agent that only looks and leaves is spared the work.
+	if s.janitor.ticker, err = newTicker(patrolPeriod/100, patrolPeriod); err != nil {
+		return err
+	}
+	s.janitor.done = make(chan struct{})
 	s.janitor.running.Store(true)
 	go func() {
 		defer close(s.janitor.done)
 		defer s.eachOwnSleeper((*bellSlot).ring)
 		defer s.janitor.running.Store(false)
-		// An agent that only looks and leaves is spared the work.
-		timer := time.NewTimer(patrolPeriod / 100)
-		defer timer.Stop()
-		for members := s.Members(); ; {
-			select {
-			case <-s.janitor.quit:
-				return
-			case <-timer.C:
-			}
+		for members := s.Members(); s.janitor.ticker.wait(); {
 			if s.checkName(); !s.Usable() {
 				return
 			}
@@ -48,9 +44,9 @@ func (s *Segment) StartJanitor(chores func()) {
 				s.Reclaim()
 			}
 			chores()
-			timer.Reset(patrolPeriod)
 		}
 	}()
+	return nil
 }
 
 // takePatrolTurn spreads the patrols over the agents, so that their cost does not grow with its square.
@@ -60,8 +56,8 @@ func (s *Segment) takePatrolTurn() bool {
 }
 
 func (j *janitor) stop() {
-	if j.quit != nil {
-		close(j.quit)
+	if j.done != nil {
+		_ = j.ticker.file.Close() // it holds no data
 		<-j.done
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 func hasName(file *os.File, path string) bool {
 	var mine, named unix.Stat_t
-	err := errors.Join(unix.Fstat(int(file.Fd()), &mine), unix.Lstat(path, &named))
+	err := errors.Join(quietStat(int(file.Fd()), "", &mine), quietStat(unix.AT_FDCWD, path, &named))
 	if err != nil {
 		// Any other failure says nothing about the name.
 		return !errors.Is(err, fs.ErrNotExist)

@@ -270,7 +270,7 @@ func awaitOrphans(path string) error {
 		return err
 	}
 	defer func() { _ = dir.Close() }()
-	for start := Now(); isLocked(dir, nameByte(path)) && Now()-start < int64(orphanPatience); {
+	for start := Now(); isLocked(dir, nameByte(path)) && Now()-start < int64(3*patrolPeriod); {
 		time.Sleep(time.Millisecond)
 		if _, err := os.Lstat(path); err == nil {
 			return errStartOver

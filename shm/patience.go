@@ -17,8 +17,6 @@ const (
 	// turnPatience is how long a goroutine waits for one of its agent's lanes or snapshots. It is reached only if
 	// the callbacks that have them are all stuck, as when each waits for yet another.
 	turnPatience = 10 * time.Second
-	// orphanPatience is two rounds of the janitors, and some slack.
-	orphanPatience = 2*patrolPeriod + 100*time.Millisecond
 	// spinPatience outlasts the commit of a small transaction that is running on another core.
 	spinPatience = 5 * time.Microsecond
 

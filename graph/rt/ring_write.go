@@ -26,7 +26,7 @@ func (t *Tree) writePose(edge graph.Edge, p *Pose) error {
 			if at == 0 {
 				at = t.clock.at(f.Now())
 			}
-			if slot, slots = advance(&f, at); slots == 0 || slots != cmp.Or(p.History, slots) {
+			if slot, slots = advance(&f, at); slots == 0 || p.History != 0 && slots != p.History {
 				return errReshape
 			}
 		} else if present.has(timestamps) || present.has(headIndex) {
