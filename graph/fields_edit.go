@@ -52,7 +52,9 @@ func (f *Fields) editDraft(s *Selection, w *work, h handle, change func() error)
 		}
 		switch err := change(); {
 		case f.starved:
-			return false, nil // the transaction also stocks the lane for next time
+			f.returnBlobs()
+			lane.Restock()
+			return false, nil
 		case err == nil && f.edited != 0:
 			stamp := f.nextStamp(w)
 			if w.g.mv && !f.renewNote(s, stamp) {

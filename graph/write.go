@@ -122,6 +122,7 @@ func (h handle) patchAll(patches []patch) (done bool, err error) {
 				p, resized = p.makeRoom(lane, i, patch.value), true
 			}
 			if !found || !p.fits(p.slot(i), patch.value) {
+				lane.Restock()
 				lane.Release()
 				return false, nil
 			}

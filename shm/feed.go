@@ -204,6 +204,9 @@ func (f *Feed) gather(except, most int) (lane int, whole bool) {
 func (f *Feed) take(lane *sharedLane, c *cursor, w slotWord) (more, whole bool) {
 	first, state := &c.ring[c.position%ringSlots], w.state()
 	if state < slotDone {
+		if !c.stalled { // the reader is right behind the writer, so let the record come while the head does
+			f.seg.Prefetch(&Message{record: head(first.payload[2]).addr(), Words: first.payload[prefixWords:]})
+		}
 		// Asking the head is quicker than waiting for the mark, which has to take this line back first.
 		if state = f.seg.outcome(lane, first, w); state != slotDone {
 			for spins := 0; !c.stalled && spins < unfinishedSpins && first.word.Load() == uint64(w); {

@@ -64,6 +64,7 @@ type Lane struct {
 	announced slotWord
 	draft     draft
 	redrafts  int
+	lacking   int  // the class that a draft has found no block of, or headClass
 	claims    Addr // the block for a transaction's first claims
 	cache     [classCount][]uint32
 }

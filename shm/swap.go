@@ -2,6 +2,7 @@ package shm
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -125,6 +126,7 @@ func (l *Lane) Resize(size int) []uint64 {
 	if old := d.fresh.size(); classOf(words) != classOf(headerWords+old) {
 		cache := l.cache[classOf(words)]
 		if len(cache) == 0 || Addr(cache[len(cache)-1]) < l.poolStart { // the reserve is not for growth
+			l.lacking = classOf(words)
 			return nil
 		}
 		d.cached, d.moved = &cache[len(cache)-1], old
@@ -134,6 +136,22 @@ func (l *Lane) Resize(size int) []uint64 {
 	}
 	d.fresh.shape = d.fresh.shape&^MaxRecordWords | uint64(size)
 	return l.seg.words(Addr(*d.cached).index()+headerWords, uint64(size))
+}
+
+// Restock ends a draft that has been given up, and fetches what Resize or DraftBlob has lacked. The transaction
+// that does the write instead may well take another lane, and so leave this one short for ever.
+func (l *Lane) Restock() {
+	class := l.lacking
+	if l.lacking = headClass; class == headClass || len(l.cache[class]) == cap(l.cache[class]) && l.cache[class] != nil {
+		return
+	}
+	l.setBusy(laneTaken)
+	had := slices.Clone(l.cache[class])
+	l.cache[class] = l.cache[class][:0]
+	_ = l.refill(class, NeedRoom) // the transaction reports a lack of room
+	for _, block := range had {
+		l.recycle(Addr(block), uint64(classWords[class]))
+	}
 }
 
 // Publish makes the draft the object's record and sends the message, unless the object has changed since

@@ -21,13 +21,11 @@ func (l *Lane) DraftBlob(length int) Addr {
 	}
 	cache := &l.cache[classOf(words)]
 	top := len(*cache) - 1
-	if top < 0 {
+	if top < 0 || top == 0 && l.draft.cached == &(*cache)[0] {
+		l.lacking = classOf(words)
 		return 0
 	}
 	if d := &l.draft; d.cached == &(*cache)[top] {
-		if top == 0 {
-			return 0
-		}
 		// The draft's own block stays on top.
 		(*cache)[top-1], (*cache)[top], d.cached = (*cache)[top], (*cache)[top-1], &(*cache)[top-1]
 	}
