@@ -47,19 +47,6 @@ func ToBits[T any](v T) uint64 {
 	}
 }
 
-// FromBits undoes ToBits.
-func FromBits[T any](bits uint64) (v T) {
-	switch p := unsafe.Pointer(&v); unsafe.Sizeof(v) {
-	case 1:
-		*(*bool)(p) = uint8(bits) != 0
-	case 4:
-		*(*uint32)(p) = uint32(bits)
-	default:
-		*(*uint64)(p) = bits
-	}
-	return v
-}
-
 // PutFixed stores a value of at most 24 bytes, without pointers, at the start of words.
 func PutFixed[T any](words *[3]uint64, v T) {
 	if unsafe.Sizeof(v) <= 8 {

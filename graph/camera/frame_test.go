@@ -189,3 +189,17 @@ func TestAProjectionCanChange(t *testing.T) {
 		assert.WithinDuration(t, time.Now(), color.Time, time.Minute)
 	}
 }
+
+func TestAFrameReadInAViewIsOfItsInstantAndOutlastsIt(t *testing.T) {
+	g, node := newCamera(t)
+	require.NoError(t, camera.Publish(g, node, numbered(1)))
+	var frame *camera.Pinned
+	require.NoError(t, g.View(func(tx *graph.Tx) (err error) {
+		require.NoError(t, camera.Publish(g, node, numbered(2)))
+		frame, err = camera.ReadIn(tx, node)
+		return err
+	}))
+	defer frame.Release()
+	require.NoError(t, camera.Publish(g, node, numbered(3)))
+	assert.Equal(t, numbered(1), frame.Frame)
+}
