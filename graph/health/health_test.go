@@ -248,7 +248,9 @@ func TestTheNodeIsDSRsAndFollowsTheGraph(t *testing.T) {
 	} {
 		assert.Equal(t, want, value(t, node, name))
 	}
-	assert.Greater(t, value(t, node, "memory_usage"), uint32(1000))
+	if !proctest.Emulated() { // qemu makes up a process's own /proc entry, with no memory in it
+		assert.Greater(t, value(t, node, "memory_usage"), uint32(1000))
+	}
 	first := value(t, node, "timestamp_agent")
 	assert.Eventually(t, func() bool { return value(t, node, "timestamp_agent") != first }, patience, glance)
 
