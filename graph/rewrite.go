@@ -59,7 +59,7 @@ var errTooManyAttrs = fmt.Errorf("%w: a node or edge has at most %d attributes",
 // storeBlobs copies the large values of the edits into the segment.
 func (w *work) storeBlobs(edits []edit, attrs []Attr) error {
 	for i := range edits {
-		if e := &edits[i]; e.blob == 0 && len(attrs[e.attr].value.list) > maxInline {
+		if e := &edits[i]; e.attr != removal && e.blob == 0 && len(attrs[e.attr].value.list) > maxInline {
 			if e.blob = w.txn.Store(attrs[e.attr].value.list); e.blob == 0 {
 				return w.txn.Err()
 			}

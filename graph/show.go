@@ -196,12 +196,8 @@ func (l *ledger) showAttrs(r *row, h heading) error {
 	if e != nil && len(edits) == 0 {
 		return nil
 	}
-	for i := range edits {
-		if edit := &edits[i]; edit.attr != removal && len(l.attrs[edit.attr].value.list) > maxInline {
-			if edit.blob = l.txn.Store(l.attrs[edit.attr].value.list); edit.blob == 0 {
-				return l.txn.Err()
-			}
-		}
+	if err := l.storeBlobs(edits, l.attrs); err != nil {
+		return err
 	}
 	if r.changed = true; e != nil {
 		return l.rewrite(e, h, old, edits, l.attrs)

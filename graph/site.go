@@ -104,21 +104,22 @@ func (h *head) siteOf(id mvreg.SiteID) Site {
 	if id == h.site.ID {
 		return h.site
 	}
-	for in := wire.NewReader(h.sites); in.Left() != 0; {
-		if next, host := mvreg.SiteID(in.Word()), in.Bytes(); next == id {
-			return Site{ID: id, Host: string(host)}
-		}
-	}
-	return Site{ID: id}
+	host, _ := h.otherHost(id)
+	return Site{ID: id, Host: string(host)}
 }
 
 func (h *head) remembers(id mvreg.SiteID) bool {
+	_, found := h.otherHost(id)
+	return found || id == h.site.ID
+}
+
+func (h *head) otherHost(id mvreg.SiteID) (host []byte, found bool) {
 	for in := wire.NewReader(h.sites); in.Left() != 0; {
-		if next, _ := mvreg.SiteID(in.Word()), in.Bytes(); next == id {
-			return true
+		if next, host := mvreg.SiteID(in.Word()), in.Bytes(); next == id {
+			return host, true
 		}
 	}
-	return id == h.site.ID
+	return nil, false
 }
 
 // meet remembers a site, and reports whether it was new.

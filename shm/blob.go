@@ -186,19 +186,20 @@ func (t *Tx) stageBlobs(e *Entry) {
 
 // retireBlobs disposes of the blobs that an entry no longer refers to. Its head has been settled.
 func (t *Tx) retireBlobs(e *Entry, epoch uint64) {
-	s := t.seg
 	for _, block := range t.blobsOnlyIn(e.Base, e.Words) {
-		if !s.isBlobOf(e.Ref, block) {
-			continue // damage, which Check reports
-		}
-		if s.snapshotBetween(s.record(block).epoch(), epoch) || s.pinned(block) {
-			s.keep(block, tagKeptBlob, epoch)
-		} else if class, small := s.pageState(block.page()).class(); small {
-			t.lane.recycle(block, uint64(classWords[class]))
-		} else {
-			s.free(block)
-		}
+		t.lane.retireBlob(e.Ref, block, epoch)
 		failpoint.At("blob/retired")
+	}
+}
+
+// retireBlob disposes of a blob that an object has ceased to refer to in this epoch.
+func (l *Lane) retireBlob(ref Ref, block Addr, epoch uint64) {
+	switch s := l.seg; {
+	case !s.isBlobOf(ref, block): // damage, which Check reports
+	case s.snapshotBetween(s.record(block).epoch(), epoch) || s.pinned(block):
+		s.keep(block, tagKeptBlob, epoch)
+	default:
+		l.recycleBlob(block)
 	}
 }
 

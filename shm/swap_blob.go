@@ -50,13 +50,7 @@ func (l *Lane) PublishBlobs(time int64, message []uint64, swaps []BlobSwap) bool
 		return false
 	}
 	for _, swap := range swaps {
-		switch block := swap.Old; {
-		case !s.isBlobOf(ref, block): // damage, which Check reports
-		case s.snapshotBetween(s.record(block).epoch(), epoch) || s.pinned(block):
-			s.keep(block, tagKeptBlob, epoch)
-		default:
-			l.recycleBlob(block)
-		}
+		l.retireBlob(ref, swap.Old, epoch)
 		failpoint.At("write/blob-retired")
 	}
 	return true
